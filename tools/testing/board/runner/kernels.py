@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """The kernels that the board boots, each with its modules and a tree to build ours against."""
 
+import re
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,7 +64,7 @@ def built_tree(name: str, tree: Path, kdir: str) -> Kernel:
         if not needed.exists():
             raise Failure(
                 f"{tree} is no built arm64 kernel tree: it lacks {needed.relative_to(tree)}. "
-                "Run 'make Image modules' there, or name one of: distro, lean"
+                f"Run 'make Image modules' there, or name one of: {', '.join(NAMED)}"
             )
     release = (tree / "include/config/kernel.release").read_text().strip()
     objects = [tree / line for line in (tree / "modules.order").read_text().split()]
@@ -74,21 +76,37 @@ def built_tree(name: str, tree: Path, kdir: str) -> Kernel:
     return Kernel(name, release, image, modules, kdir, mounts)
 
 
-def lean() -> Kernel:
-    fragment = BOARD / "kernel/lean.config"
+def merged(fragments: list[Path]) -> str:
+    """The options of the fragments, where a later line about an option replaces an earlier."""
+    lines = [line for path in fragments for line in path.read_text().splitlines()]
+    options = {match[0]: line for line in lines if (match := re.search(r"CONFIG_\w+", line))}
+    return "\n".join(options.values()) + "\n"
+
+
+def compiled(name: str, *bases: str) -> Kernel:
+    """Debian's source, configured by kernel/NAME.config over the fragments of bases."""
+    fragments = [BOARD / f"kernel/{each}.config" for each in (*bases, name)]
     tarball = source("linux-source-*.tar.xz")
 
     def fill(folder: Path, log: Path) -> None:
-        mounts = {"/kernel": folder, "/fragment": fragment}
+        (folder / "fragment").write_text(merged(fragments))
+        mounts = {"/kernel": folder, "/fragment": folder / "fragment"}
         command = ["sh", "-ec", BUILD + COMPILE, "-", str(tarball)]
-        step("building the lean kernel", in_toolbox(command, mounts, "/kernel"), log)
+        step(f"building the {name} kernel", in_toolbox(command, mounts, "/kernel"), log)
 
-    tree = cached("lean", [source("linux-image-*.deb").name, BUILD, fragment], fill)
+    tree = cached(name, [source("linux-image-*.deb").name, BUILD, *fragments], fill)
     return built_tree(tree.name, tree, "/kernel")
 
 
+NAMED: dict[str, Callable[[], Kernel]] = {
+    "distro": distro,
+    "lean": lambda: compiled("lean"),
+    "kasan": lambda: compiled("kasan", "lean"),
+}
+
+
 def kernel(name: str) -> Kernel:
-    named = {"distro": distro, "lean": lean}.get(name.strip().lower())
+    named = NAMED.get(name.strip().lower())
     if named:
         return named()
     tree = Path(name).resolve()
