@@ -14,10 +14,11 @@ OUTPUT = CHECKOUT / "build/board"
 PKG_CONFIG = "pkgconf --with-path=/usr/lib/aarch64-linux-gnu/pkgconfig"
 
 # Kbuild writes beside the sources, so each kernel gets a mirror of them.
+# GCOV_PROFILE counts only on a kernel with CONFIG_GCOV_KERNEL.
 MODULES = """
 rsync -rlpc --delete --exclude-from=/src/.gitignore \
     /src/.gitignore /src/Kbuild /src/Kconfig /src/Makefile /src/drivers /src/include /out
-make "$@"
+GCOV_PROFILE=y make "$@"
 xargs -a modules.order -I% sh -c 'aarch64-linux-gnu-strip -g -o /dest/$(basename % .o).ko \
     $(dirname %)/$(basename % .o).ko'
 """
