@@ -1,10 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 # Builds $(O)/bin/tracewell. Documentation/decoder.rst describes the other targets.
+#   CROSS_COMPILE=aarch64-linux-gnu-  for another machine
+#   STATIC=1                          as one file that needs no library
+#   BPF=0                             without libbpf, and so without ids --watch
+#   install [DESTDIR=] [PREFIX=]      with its manual page and bash completion
 
 O ?= $(abspath ../../build)
-PKG_CONFIG ?= pkg-config
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
-OBJ := $(O)/tool
+ifneq ($(CROSS_COMPILE),)
+CC := $(CROSS_COMPILE)gcc
+PKG_CONFIG ?= PKG_CONFIG_LIBDIR=/usr/lib/$(TARGET)/pkgconfig:/usr/share/pkgconfig pkg-config
+endif
+PKG_CONFIG ?= pkg-config
+TARGET := $(shell $(CC) -dumpmachine 2>/dev/null)
+OBJ := $(O)/tool/$(TARGET)
 TOOL := $(O)/bin/tracewell
 BOARD := $(abspath ../testing/board)
 TRACE := $(O)/bench/trace
@@ -12,38 +22,61 @@ CHECKED := $(O)/sanitized
 
 FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Ilib -I../../include/uapi -Wall -Wextra -Wshadow \
 	-Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers
-LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libzstd 2>/dev/null || echo -ldw -lelf -lzstd) \
-	-lopencsd_c_api -lopencsd -liberty
-NEEDS := opencsd/c_api/opencsd_c_api.h=libopencsd-dev elfutils/libdw.h=libdw-dev \
-	gelf.h=libelf-dev zstd.h=libzstd-dev libiberty/demangle.h=libiberty-dev
+LIBS = -lopencsd_c_api -lopencsd -liberty $(shell $(PKG_CONFIG) --libs \
+	$(if $(LINK_STATIC),--static) libdw libelf libzstd 2>/dev/null || echo -ldw -lelf -lzstd)
+# Each is HEADER:LIBRARY:PACKAGE.
+NEEDS := opencsd/c_api/opencsd_c_api.h:opencsd:libopencsd-dev elfutils/libdw.h:dw:libdw-dev \
+	gelf.h:elf:libelf-dev zstd.h:zstd:libzstd-dev libiberty/demangle.h:iberty:libiberty-dev
+ifeq ($(STATIC),1)
+LINK_STATIC := -static
+LIBS += -lstdc++
+NEEDS += zlib.h:z:zlib1g-dev lzma.h:lzma:liblzma-dev bzlib.h:bz2:libbz2-dev
+endif
+FOREIGN := $(if $(filter aarch64%,$(notdir $(CROSS_COMPILE))),:arm64)
+PACKAGES := $(OBJ)/.packages$(LINK_STATIC)
 
 LIBRARY := $(wildcard lib/*.c lib/*/*.c)
-SOURCES := main.c $(wildcard cmd/*.c) $(LIBRARY)
+SOURCES := main.c $(wildcard cmd/*.c) $(LIBRARY) $(if $(LINK_STATIC),static/elfutils.c)
 PYTHON := PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests TRACEWELL=$(TOOL) python3
 
 all: $(TOOL)
 
 include bpf/build.mk
 
-$(TOOL): $(SOURCES:%.c=$(OBJ)/%.o)
+$(TOOL): $(SOURCES:%.c=$(OBJ)/%.o) $(O)/tool/.variant
 $(OBJ)/bench/opencsd: $(OBJ)/bench/opencsd.o $(LIBRARY:%.c=$(OBJ)/%.o)
 $(TOOL) $(OBJ)/bench/opencsd:
 	@mkdir -p $(@D)
 	@echo '  LD      $@'
-	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $(LINK_STATIC) -pthread -o $@ $(filter %.o,$^) $(LIBS)
 
-$(OBJ)/%.o: %.c Makefile | $(OBJ)/.packages
+# Every variant has the same name, so a change of variant must link it again.
+VARIANT = $(TARGET) $(LINK_STATIC) $(HAS_BPF)
+$(O)/tool/.variant: FORCE | $(PACKAGES)
+	@echo '$(VARIANT)' | cmp -s - $@ || echo '$(VARIANT)' >$@
+
+$(OBJ)/%.o: %.c Makefile | $(PACKAGES)
 	@mkdir -p $(@D)
 	@$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(OBJ)/.packages:
-	@command -v $(firstword $(CC)) >/dev/null || lacks=' gcc'; \
+$(PACKAGES):
+	@mkdir -p $(@D)
+	@command -v $(firstword $(CC)) >/dev/null || \
+		lacks=' $(if $(FOREIGN),g++-aarch64-linux-gnu,gcc)'; \
 	for need in $(NEEDS); do \
-		$(CC) $(CPPFLAGS) -E -include $${need%=*} -xc /dev/null >/dev/null 2>&1 || \
-			lacks="$$lacks $${need#*=}"; \
+		set -- $$(echo $$need | tr : ' '); \
+		echo 'int main(void) { return 0; }' | $(CC) $(CPPFLAGS) $(LDFLAGS) $(LINK_STATIC) \
+			-include $$1 -xc - -l$$2 -o $@.try 2>/dev/null || lacks="$$lacks $$3$(FOREIGN)"; \
 	done; \
+	rm -f $@.try; \
 	[ -z "$$lacks" ] || { echo "tracewell needs: apt-get install$$lacks" >&2; exit 1; }
-	@mkdir -p $(@D) && touch $@
+	@touch $@
+
+install: $(TOOL)
+	install -D -m 755 $(TOOL) '$(DESTDIR)$(PREFIX)/bin/tracewell'
+	install -D -m 644 tracewell.1 '$(DESTDIR)$(PREFIX)/share/man/man1/tracewell.1'
+	install -D -m 644 tracewell.bash \
+		'$(DESTDIR)$(PREFIX)/share/bash-completion/completions/tracewell'
 
 # Every test runs under ASan and UBSan.
 test:
@@ -71,4 +104,4 @@ measure: $(TOOL) $(OBJ)/bench/opencsd
 
 -include $(SOURCES:%.c=$(OBJ)/%.d) $(OBJ)/bench/opencsd.d
 
-.PHONY: all test test-captures tidy bench measure
+.PHONY: FORCE all install test test-captures tidy bench measure

@@ -4,13 +4,14 @@
 CLANG ?= clang
 METER := $(OBJ)/bpf/meter.bpf.o
 BPF_FLAGS := -target bpf -O2 -g -Wall -idirafter /usr/include/$(shell $(CC) -print-multiarch)
-HAS_BPF := $(shell $(PKG_CONFIG) --atleast-version=1.0 libbpf 2>/dev/null && \
+HAS_BPF := $(shell [ "$(BPF)" != 0 ] && $(PKG_CONFIG) --atleast-version=1.0 libbpf 2>/dev/null && \
 	$(CLANG) $(BPF_FLAGS) -fsyntax-only bpf/meter.bpf.c 2>/dev/null && echo y)
 
 ifeq ($(HAS_BPF),y)
 SOURCES += bpf/meter.c
 FLAGS += -DMETER_OBJECT='"$(METER)"'
-LIBS += -lbpf
+# It needs libelf, so in a static link it comes first.
+LIBS := -lbpf $(LIBS)
 else
 SOURCES += bpf/no-meter.c
 endif
