@@ -11,6 +11,8 @@ struct ids_options {
 	double count; /* of intervals; 0 for no end */
 };
 
+int cmd_doctor(int argc, char **argv);
+int cmd_topology(int argc, char **argv);
 int cmd_ids(int argc, char **argv);
 int cmd_pack(int argc, char **argv);
 

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "base/text.h"
+#include "live/drawing.h"
+#include "live/files.h"
+
+#define DIGITS	   "0123456789"
+#define TREE_WIDTH 36
+
+/* One device, or several that are wired alike. */
+struct box {
+	const struct device *first;
+	struct cpus numbers, cpus;
+	struct cpus users; /* the CPUs whose default sink it is */
+	bool drawn;
+};
+
+struct drawing {
+	const struct graph *graph;
+	DECLARE_VEC(struct box) boxes;
+	size_t *box_of; /* by device */
+	bool fold;
+};
+
+static struct box *box_of(const struct drawing *drawing, const struct device *device)
+{
+	return &drawing->boxes.at[drawing->box_of[device - drawing->graph->devices.at]];
+}
+
+static size_t stem_length(const struct device *device)
+{
+	return strcspn(device->name, DIGITS);
+}
+
+static bool both_trbes(const struct device *a, const struct device *b)
+{
+	return a->rank == SINK_OF_CPU && b->rank == SINK_OF_CPU;
+}
+
+static bool are_alike(const struct device *a, const struct device *b)
+{
+	if (a->cpu == UNKNOWN || b->cpu == UNKNOWN)
+		return both_trbes(a, b);
+	if (a->outputs.len != b->outputs.len || strncmp(a->name, b->name, stem_length(a)) != 0)
+		return false;
+	for (size_t i = 0; i < a->outputs.len; i++) {
+		const struct device *left = a->outputs.at[i].to, *right = b->outputs.at[i].to;
+
+		if (left != right && !both_trbes(left, right))
+			return false;
+	}
+	return true;
+}
+
+static struct drawing lay_out(const struct graph *graph, bool fold)
+{
+	struct drawing drawing = { graph, {}, xcalloc(graph->devices.len, sizeof(size_t)), fold };
+
+	vec_for_each(device, &graph->devices) {
+		size_t i = fold ? 0 : drawing.boxes.len;
+
+		while (i < drawing.boxes.len && !are_alike(drawing.boxes.at[i].first, device))
+			i++;
+		if (i == drawing.boxes.len)
+			vec_push(&drawing.boxes)->first = device;
+		drawing.box_of[device - graph->devices.at] = i;
+		cpus_add(&drawing.boxes.at[i].numbers,
+			 (int)strtol(device->name + stem_length(device), NULL, 10));
+		cpus_add(&drawing.boxes.at[i].cpus, device->cpu);
+	}
+	vec_for_each(device, &graph->devices)
+		if (device->default_sink)
+			cpus_add(&box_of(&drawing, device->default_sink)->users, device->cpu);
+	return drawing;
+}
+
+static void drawing_free(struct drawing *drawing)
+{
+	free(drawing->boxes.at);
+	free(drawing->box_of);
+}
+
+static char *title(const struct box *box)
+{
+	scoped_string numbers = cpus_list(&box->numbers);
+
+	if (box->numbers.count < 2)
+		return xstrdup(box->first->name);
+	return xasprintf("%.*s[%s]", (int)stem_length(box->first), box->first->name, numbers);
+}
+
+static char *caption(const struct box *box, const char *separator)
+{
+	const struct device *sink = box->first->default_sink;
+	scoped_string cpus = cpus_name(box->cpus.count ? &box->cpus : &box->users);
+
+	if (box->users.count)
+		return concat("default sink of ", cpus, NULL);
+	if (!box->cpus.count)
+		return xstrdup(box->first->rank ? "sink" : "");
+	if (!sink)
+		return concat(cpus, separator, "no sink", NULL);
+	if (sink->rank == SINK_OF_CPU && box->cpus.count > 1)
+		return concat(cpus, separator, "each to its own TRBE", NULL);
+	return concat(cpus, separator, "to ", sink->name, NULL);
+}
+
+/* The online CPUs that have no trace unit, or NULL. */
+static char *untraced(const struct graph *graph)
+{
+	struct cpus online = cpus_read(CPU_DEVICES "/online"), traced = {}, rest = {};
+
+	vec_for_each(device, &graph->devices)
+		cpus_add(&traced, device->cpu);
+	cpus_for_each(cpu, &online)
+		if (!cpus_have(&traced, cpu))
+			cpus_add(&rest, cpu);
+	return rest.count ? cpus_name(&rest) : NULL;
+}
+
+static bool feeds(const struct drawing *drawing, const struct box *from, const struct box *to)
+{
+	vec_for_each(wire, &from->first->outputs)
+		if (box_of(drawing, wire->to) == to)
+			return true;
+	return false;
+}
+
+static void print_line(const struct box *box, const char *indent, const char *twig, bool repeated)
+{
+	scoped_string name = title(box);
+	scoped_string words = repeated ? xstrdup("see above") : caption(box, ", ");
+	scoped_string left = concat(indent, twig, name, NULL);
+	int width = 0;
+
+	/* The tree's lines are UTF-8, and each takes one column. */
+	for (const char *byte = left; *byte; byte++)
+		width += (*byte & 0xc0) != 0x80;
+	printf("%s%*s%s\n", left, *words ? (int)max(width + 2, TREE_WIDTH) - width : 0, "", words);
+}
+
+/* Each box opens once, which ends a loop and bounds the depth. */
+static void print_inputs(struct drawing *drawing, struct box *box, const char *indent)
+{
+	DECLARE_VEC(struct box *) inputs = {};
+
+	box->drawn = true;
+	vec_for_each(other, &drawing->boxes)
+		if (feeds(drawing, other, box))
+			*vec_push(&inputs) = other;
+	for (size_t i = 0; i < inputs.len; i++) {
+		struct box *input = inputs.at[i];
+		bool last = i + 1 == inputs.len;
+		scoped_string deeper = concat(indent, last ? "   " : "│  ", NULL);
+
+		print_line(input, indent, last ? "└─ " : "├─ ", input->drawn && !input->cpus.count);
+		if (!input->drawn)
+			print_inputs(drawing, input, deeper);
+	}
+	free(inputs.at);
+}
+
+static void print_root(struct drawing *drawing, struct box *box)
+{
+	print_line(box, "", "", false);
+	print_inputs(drawing, box, "");
+}
+
+void draw_tree(const struct graph *graph, bool fold)
+{
+	struct drawing drawing = lay_out(graph, fold);
+	scoped_string missing = untraced(graph);
+
+	vec_for_each(box, &drawing.boxes)
+		if (!box->first->outputs.len && box->users.count)
+			print_root(&drawing, box);
+	vec_for_each(box, &drawing.boxes)
+		if (!box->first->outputs.len && !box->drawn)
+			print_root(&drawing, box);
+	/* What is left lies on a loop, or feeds one. */
+	vec_for_each(box, &drawing.boxes)
+		if (!box->drawn && !box->cpus.count)
+			print_root(&drawing, box);
+	if (missing)
+		printf("No trace unit: %s\n", missing);
+	drawing_free(&drawing);
+}
+
+static const char *style(const struct box *box)
+{
+	if (box->cpus.count)
+		return box->first->default_sink ? "fillcolor=\"#dbe9f6\"" : "fillcolor=\"#f6d5d5\"";
+	if (box->users.count)
+		return "shape=cylinder, fillcolor=\"#d5eed5\", penwidth=2";
+	return box->first->rank ? "shape=cylinder" : "style=\"filled,rounded\"";
+}
+
+static void print_node(const struct drawing *drawing, const struct box *box)
+{
+	scoped_string name = title(box);
+	scoped_string words = caption(box, "\\n");
+
+	printf("\t\"%s\" [label=\"%s%s%s\", %s];\n", box->first->name, name, *words ? "\\n" : "",
+	       words, style(box));
+	vec_for_each(wire, &box->first->outputs) {
+		printf("\t\"%s\" -> \"%s\"", box->first->name,
+		       box_of(drawing, wire->to)->first->name);
+		if (!drawing->fold && wire->to_port != UNKNOWN)
+			printf(" [label=\"%d:%d\"]", wire->port, wire->to_port);
+		puts(";");
+	}
+}
+
+void draw_dot(const struct graph *graph, bool fold)
+{
+	struct drawing drawing = lay_out(graph, fold);
+	scoped_string missing = untraced(graph);
+
+	puts("digraph coresight {\n"
+	     "\trankdir=LR; nodesep=0.12; fontname=Helvetica;\n"
+	     "\tnode [shape=box, style=filled, fillcolor=\"#f2f2f2\", fontname=Helvetica];\n"
+	     "\tedge [fontname=Helvetica, fontsize=10];");
+	if (missing)
+		printf("\tlabel=\"No trace unit: %s\";\n", missing);
+	vec_for_each(box, &drawing.boxes)
+		print_node(&drawing, box);
+	puts("}");
+	drawing_free(&drawing);
+}

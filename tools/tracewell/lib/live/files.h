@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Quiet looks at /sys and /proc, where a missing file is an answer. Paths are printf formats. */
+#ifndef TRACEWELL_LIVE_FILES_H
+#define TRACEWELL_LIVE_FILES_H
+
+#include <glob.h>
+
+#include "base/util.h"
+
+struct paths {
+	char **at;
+	size_t len;
+	glob_t storage;
+};
+
+static inline void free_string(char **string)
+{
+	free(*string);
+}
+
+static inline void free_paths(struct paths *paths)
+{
+	globfree(&paths->storage);
+}
+
+/* Types for variables that are freed at the end of their scope. */
+#define scoped_string __attribute__((cleanup(free_string))) char *
+#define scoped_paths  __attribute__((cleanup(free_paths))) struct paths
+
+bool file_exists(const char *format, ...) ATTRIBUTE_PRINTF_1;
+
+/* These two return NULL if there is none. The caller frees the result. */
+char *file_first_line(const char *format, ...) ATTRIBUTE_PRINTF_1;
+char *link_basename(const char *format, ...) ATTRIBUTE_PRINTF_1;
+
+/* The number that a file begins with, in decimal or 0x hex, or else @fallback. */
+long long file_number(long long fallback, const char *format, ...) ATTRIBUTE_PRINTF_2;
+
+/* The paths that match a pattern, in natural order. It may have braces. */
+struct paths files_matching(const char *format, ...) ATTRIBUTE_PRINTF_1;
+
+#endif
