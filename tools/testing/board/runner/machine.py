@@ -39,7 +39,8 @@ MAX_THREADS = 8
 KERNEL_ARGS = """console=ttyAMA0 loglevel=5 panic=-1 oops=panic nosoftlockup
 rcupdate.rcu_cpu_stall_timeout=300 cryptomgr.notests""".split()
 
-GUEST_FOLDERS = "/board /dev /etc /proc /sys /usr/bin /usr/lib /usr/libexec /usr/sbin /usr/share"
+GUEST_FOLDERS = """/board /dev /etc /proc /sys /usr/bin /usr/lib /usr/libexec /usr/local/bin
+/usr/sbin /usr/share"""
 
 
 def guest_directory() -> Path:
@@ -74,6 +75,7 @@ def arguments(options: argparse.Namespace, stdin_fd: int) -> list[str]:
     machine = f"tracewell,board={options.board},gic-version=3,virtualization={has_el2}"
     if midrs := options.midr or board.midr:
         machine += ",midr=" + ":".join(map(hex, midrs))
+    machine += ",faults=" + "+".join(options.fault).replace(",", ",,")
     machine += ",reports=/board/reports,stats=/board/stats"
     threads = "single" if options.icount or options.cpus > MAX_THREADS else "multi"
     words = ["-M", machine, "-cpu", board.cpu, "-smp", str(options.cpus)]
@@ -82,7 +84,8 @@ def arguments(options: argparse.Namespace, stdin_fd: int) -> list[str]:
     words += ["-kernel", "/Image", "-initrd", "/board/initramfs"]
     words += ["-append", " ".join([*KERNEL_ARGS, *board.kernel_args, *level_args, *options.append])]
     words += share("guest", "readonly=on") + share("board") + share("cwd")
-    words += ["-device", "virtio-serial-device"]
+    words += ["-device", "virtio-serial-device", "-chardev", "tracewell,id=control"]
+    words += ["-device", "virtserialport,chardev=control,name=control"]
     if options.interactive:
         words += ["-chardev", "stdio,id=input,signal=off", "-device", "virtconsole,chardev=input"]
     else:

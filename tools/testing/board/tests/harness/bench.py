@@ -15,7 +15,8 @@ MAIN_FUNNEL, FUNNEL1, FUNNEL2 = 0x0A100000, 0x0A101000, 0x0A102000
 REPLICATOR, ETF, ETR, TPIU = 0x0A200000, 0x0A300000, 0x0A400000, 0x0A500000
 PROGRAM, DONE, BUFFER = 0x41000000, 0x42000000, 0x43000000
 
-CLAIMSET, CLAIMCLR, LAR, LSR = 0xFA0, 0xFA4, 0xFB0, 0xFB4
+CLAIMSET, CLAIMCLR, LAR, LSR, AUTHSTATUS = 0xFA0, 0xFA4, 0xFB0, 0xFB4, 0xFB8
+DEVARCH, DEVID, DEVTYPE, PIDR0 = 0xFBC, 0xFC8, 0xFCC, 0xFE0
 RSZ, STS, RRD, RRP, RWP, CTL, MODE = 0x004, 0x00C, 0x010, 0x014, 0x018, 0x020, 0x028
 LBUFLEVEL, CBUFLEVEL, AXICTL, DBALO, FFCR = 0x02C, 0x030, 0x110, 0x118, 0x304
 PRGCTLR, STATR, CONFIGR, EVENTCTL0R, EVENTCTL1R = 0x004, 0x00C, 0x010, 0x020, 0x024
@@ -61,11 +62,11 @@ class Bench:
     def memory(self, address: int, size: int) -> bytes:
         return bytes.fromhex(self.ask(f"read {address:#x} {size}")[2:]) if size else b""
 
-    def wait(self, address: int, mask: int) -> None:
+    def wait(self, address: int, mask: int, is_set: bool = True) -> None:
         deadline = time.monotonic() + 60
-        while not self.read(address) & mask:
+        while bool(self.read(address) & mask) != is_set:
             if time.monotonic() > deadline:
-                raise TimeoutError(f"{mask:#x} stayed clear at {address:#x}")
+                raise TimeoutError(f"{mask:#x} did not change at {address:#x}")
             time.sleep(0.001)
 
     def claim(self, device: int, registers: Mapping[int, int]) -> None:
@@ -94,6 +95,10 @@ class Bench:
     def capture(self) -> bytes:
         self.stop_tmc(ETR)
         return self.memory(BUFFER, self.read(ETR + RWP) - BUFFER)
+
+    def fault(self, request: str) -> None:
+        self.read(DONE)  # QEMU answers only once its monitor is up
+        monitor(f"qom-set /machine faults {request}")
 
     def run_program(self, *monitor_commands: str) -> None:
         self.read(DONE)  # QEMU answers only once its monitor is up

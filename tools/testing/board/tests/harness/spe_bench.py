@@ -62,14 +62,14 @@ def parse(data: bytes) -> list[dict[str, int]]:
     return records
 
 
-def run(workload: str, rounds: int = 1, **registers: int) -> Outcome:
+def run(workload: str, rounds: int = 1, fault: str = "none", **registers: int) -> Outcome:
     words = [symbols()[workload], rounds, *(DEFAULTS | registers).values()]
     program = Path("spe").read_bytes().replace(b"(script)" * 12, struct.pack("<12Q", *words))
     Path("scripted").write_bytes(program)
     Path("reports").write_text("")
     command = ["timeout", "120", qemu(), "-cpu", "neoverse-n2", "-m", "1G", "-icount", "shift=0"]
     command += ["-M", "tracewell,board=v9,gic-version=3,virtualization=on,reports=reports"]
-    command += ["-nodefaults", "-display", "none", "-serial", "file:uart"]
+    command += ["-M", f"faults={fault}", "-nodefaults", "-display", "none", "-serial", "file:uart"]
     toolbox(*command, "-kernel", "scripted")
     sent = Path("uart").read_bytes()
     rules = {line.split(": ")[1] for line in Path("reports").read_text().splitlines()}

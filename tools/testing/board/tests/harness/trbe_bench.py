@@ -77,14 +77,19 @@ BARRIER: Script = [("barrier", 0)]
 
 
 def run(
-    script: Script, ending: Script = PROHIBIT + BARRIER, logged: bool = False, **changes: int | None
+    script: Script,
+    ending: Script = PROHIBIT + BARRIER,
+    logged: bool = False,
+    fault: str = "none",
+    **changes: int | None,
 ) -> Outcome:
     """Sets the registers, of which None leaves one unwritten, and runs script and ending."""
     state = reads("trbsr_el1", "trbptr_el1", "trbtrg_el1", "interrupt")
     steps = [*writes(DEFAULTS | changes), *script, *ending, *state, ("finish", 0)]
     code = b"".join(struct.pack("<2Q", symbols()[name], value) for name, value in steps)
     log = execution_log.arguments(hw.PROGRAM, symbols()["_end"]) * logged
-    with hw.bench("v9", "-cpu", "neoverse-n2", "-kernel", "trbe", "-icount", "shift=0", *log) as b:
+    cpu = "-cpu", "neoverse-n2", "-kernel", "trbe", "-icount", "shift=0"
+    with hw.bench("v9", "-M", f"faults={fault}", *cpu, *log) as b:
         b.ask(f"write {SCRIPT:#x} {len(code)} 0x{code.hex()}")
         b.ask(f"memset {RESULTS:#x} {8 * MAX_RESULTS} 0xff")
         b.run_program(*execution_log.START * logged)

@@ -9,12 +9,15 @@
 #define SCRIPT (DONE + 0x1000)
 #define BUFFER 0x43000000
 #define PAGES 16
+#define GICD_CTLR 0x08000000
+#define GICR_WAKER 0x080a0014
 #define GICR_ISPENDR0 0x080b0200
 #define TRBE_INTID 22
 #define TRBSR_IRQ 22
+#define CPU_SUSPEND 0xc4000001
 #define MDCR_TDE (1 << 8)
 
-	.arch	armv9-a
+	.arch	armv9-a+profile
 
 	.globl _start
 _start:	mov	x28, #DONE + 0x100000
@@ -63,6 +66,8 @@ get_\register:
 	setters	trblimitr_el1, trbptr_el1, trbbaser_el1, trbsr_el1, trbmar_el1, trbtrg_el1
 	setters	trcclaimset, trcconfigr, trceventctl0r, trceventctl1r, trcstallctlr, trcrsr
 	setters	trcsyncpr, trctraceidr, trcvictlr, trcviiectlr, trcvissctlr, trcprgctlr
+	setters	pmsirr_el1
+	getters	pmsirr_el1, trfcr_el2, trcprgctlr
 	getters	trbptr_el1, trbsr_el1, trbtrg_el1, trbidr_el1, id_aa64dfr0_el1
 	getters	trcconfigr, trctraceidr, trcidr0, trcidr1, trcidr2, trcidr8, trcdevarch
 
@@ -75,6 +80,26 @@ show:	str	x0, [x20], #8
 barrier:
 	tsb	csync
 	dsb	nsh
+	ret
+
+/* Enters the power state in x0, with SGI 0 pending to wake the CPU. */
+suspend:
+	mov	x1, #GICD_CTLR
+	mov	w2, #0x12		/* affinity routing, group 1 */
+	str	w2, [x1]
+	ldr	x1, =GICR_WAKER
+	str	wzr, [x1]
+	mov	x2, #0xff
+	msr	icc_pmr_el1, x2
+	mov	x2, #1
+	msr	icc_igrpen1_el1, x2
+	sub	x1, x21, #0x200
+	str	w2, [x1, #0x80]		/* its group, enable and pending bits */
+	str	w2, [x1, #0x100]
+	str	w2, [x21]
+	mov	x1, x0
+	ldr	x0, =CPU_SUSPEND
+	smc	#0
 	ret
 
 /* Shows how many branches run between TRBSR.IRQ and the interrupt. */

@@ -14,6 +14,8 @@ REG32(LSR, 0xfb4)
 FIELD(LSR, IMPLEMENTED, 0, 1)
 FIELD(LSR, LOCKED, 1, 1)
 REG32(AUTHSTATUS, 0xfb8)
+FIELD(AUTHSTATUS, NON_INVASIVE_ALLOWED, 2, 1)
+REG32(DEVARCH, 0xfbc)
 REG32(DEVID, 0xfc8)
 REG32(DEVTYPE, 0xfcc)
 REG32(PIDR4, 0xfd0)
@@ -24,10 +26,28 @@ REG32(CIDR3, 0xffc)
 
 #define UNLOCK_KEY 0xc5acce55
 #define CLAIM_TAGS 0xf
+#define CLAIM_DEBUGGER BIT(0)
 #define CLAIM_SELF_HOSTED BIT(1)
 #define PIDR_DESIGNER_ARM 0xbb000
 #define PIDR4_DESIGNER_ARM 0x4
 #define CIDR_CORESIGHT 0xb105900d
+
+/* The debugger keeps to the protocol: it waits until the component is free. */
+static bool debugger_has_tag(CoreSight *cs)
+{
+    cs->debugger_has_tag |= !(cs->claim & CLAIM_SELF_HOSTED);
+    cs->debugger_has_tag &= fault_armed(&cs->faults, FAULT_DEBUGGER);
+    return cs->debugger_has_tag;
+}
+
+static uint32_t read_authstatus(CoreSight *cs)
+{
+    uint32_t status = CORESIGHT_GET_CLASS(cs)->authstatus;
+
+    return fault_armed(&cs->faults, FAULT_NO_DEBUG) ?
+               status & ~R_AUTHSTATUS_NON_INVASIVE_ALLOWED_MASK :
+               status;
+}
 
 uint32_t coresight_read(CoreSight *cs, hwaddr offset)
 {
@@ -37,11 +57,11 @@ uint32_t coresight_read(CoreSight *cs, hwaddr offset)
     case A_CLAIMSET:
         return CLAIM_TAGS;
     case A_CLAIMCLR:
-        return cs->claim;
+        return cs->claim | (debugger_has_tag(cs) ? CLAIM_DEBUGGER : 0);
     case A_LSR:
         return R_LSR_IMPLEMENTED_MASK | (cs->locked ? R_LSR_LOCKED_MASK : 0);
     case A_AUTHSTATUS:
-        return class->authstatus;
+        return read_authstatus(cs);
     case A_DEVID:
         return class->devid;
     case A_DEVTYPE:
@@ -67,9 +87,13 @@ void coresight_write(CoreSight *cs, hwaddr offset, uint32_t value)
         }
         break;
     case A_CLAIMSET:
+        debugger_has_tag(cs);
         cs->claim |= value & CLAIM_TAGS;
         break;
     case A_CLAIMCLR:
+        if (value & CLAIM_DEBUGGER && debugger_has_tag(cs)) {
+            coresight_report(cs, "debugger", "its claim tag was cleared");
+        }
         cs->claim &= ~value;
         break;
     default:
@@ -87,7 +111,29 @@ void coresight_check_claimed(CoreSight *cs)
     if (!(cs->claim & CLAIM_SELF_HOSTED)) {
         coresight_report(cs, "unclaimed",
                          "enabled without the self-hosted claim tag");
+    } else if (debugger_has_tag(cs)) {
+        coresight_report(cs, "debugger", "enabled against its claim tag");
     }
+}
+
+/* What Linux's AMBA core reads, before any driver has a say. */
+static bool identifies(hwaddr offset)
+{
+    return offset == A_DEVARCH || offset == A_DEVTYPE || offset >= A_PIDR0;
+}
+
+static bool has_power(CoreSight *cs, hwaddr offset, bool write)
+{
+    CoreSightClass *class = CORESIGHT_GET_CLASS(cs);
+    bool dead = fault_armed(&cs->faults, FAULT_UNPOWERED) &&
+                (write || !identifies(offset));
+
+    if (dead || (class->powered_down && class->powered_down(cs, offset))) {
+        coresight_report(cs, "unpowered", "%s 0x%03" HWADDR_PRIx,
+                         write ? "write to" : "read of", offset);
+        return false;
+    }
+    return true;
 }
 
 static bool whole_registers(CoreSight *cs, hwaddr offset, unsigned size)
@@ -106,7 +152,7 @@ static uint64_t frame_read(void *opaque, hwaddr offset, unsigned size)
     uint64_t value;
 
     cs->audit.reads++;
-    if (!whole_registers(cs, offset, size)) {
+    if (!whole_registers(cs, offset, size) || !has_power(cs, offset, false)) {
         return 0;
     }
     value = coresight_read(cs, offset);
@@ -136,7 +182,7 @@ static void frame_write(void *opaque, hwaddr offset, uint64_t value,
     CoreSight *cs = opaque;
 
     cs->audit.writes++;
-    if (!whole_registers(cs, offset, size)) {
+    if (!whole_registers(cs, offset, size) || !has_power(cs, offset, true)) {
         return;
     }
     write_through_lock(cs, offset, value);

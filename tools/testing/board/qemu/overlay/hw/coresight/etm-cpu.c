@@ -5,6 +5,9 @@
 #include "etm.h"
 #include "qemu/main-loop.h"
 #include "target/arm/internals.h"
+#include "target/arm/power-port.h"
+
+FIELD(OSLSR, LOCKED, 1, 1)
 
 #define TIME_VIRTUAL 1
 #define FAULT_STATUS_ALIGNMENT 0x21
@@ -52,6 +55,7 @@ static void resume(Etm *etm, uint64_t pc)
     } else {
         state.context.vmid = env->cp15.vttbr_el2 >> 48;
     }
+    state.prohibited |= etm_has_fault(etm, FAULT_NO_DEBUG);
     if (etm->system_registers) {
         apply_trace_filter_controls(etm, &state);
     }
@@ -197,20 +201,45 @@ static void on_level_change(ARMCPU *cpu, void *opaque)
     }
 }
 
-/* A CPU is reset when it gets power, and the unit shares that power. */
-static void on_cpu_reset(ARMTracePort *port)
+static void lose_cpu_power(Etm *etm)
 {
-    Etm *etm = container_of(port, Etm, port);
-
     etm->trfcr_el1 = 0;
-    etm->trfcr_el2 = 0;
-    if (etm->keep_power) {
+    if (etm_keeps_power(etm)) {
         etm_lock(etm);
         etm_tracer_lose_track(&etm->tracer);
         etm_unlock(etm);
     } else {
         coresight_reset(CORESIGHT(etm));
     }
+}
+
+static void on_power_loss(Notifier *notifier, void *data)
+{
+    Etm *etm = container_of(notifier, Etm, power_loss);
+    ARMPowerLoss *loss = data;
+
+    if (!extension_loses_power(&CORESIGHT(etm)->faults, *loss)) {
+        return;
+    }
+    lose_cpu_power(etm);
+    etm->cpu_off = *loss == ARM_POWER_OFF;
+    if (extension_loses_el2(etm->cpu)) {
+        etm->trfcr_el2 = 0;
+    }
+    if (etm->ete) {
+        etm->os_locked = FIELD_EX64(etm->cpu->env.cp15.oslsr_el1, OSLSR,
+                                    LOCKED);
+    }
+}
+
+/* A CPU is reset when it gets power, and the unit shares that power. */
+static void on_cpu_reset(ARMTracePort *port)
+{
+    Etm *etm = container_of(port, Etm, port);
+
+    lose_cpu_power(etm);
+    etm->cpu_off = false;
+    etm->trfcr_el2 = 0;
     if (etm->ete) {
         coresight_reset(CORESIGHT(etm_trbe(etm)));
     }
@@ -225,5 +254,7 @@ void etm_attach_cpu(Etm *etm)
         .cpu_reset = on_cpu_reset,
     };
     etm->cpu->trace_port = &etm->port;
+    etm->power_loss.notify = on_power_loss;
+    arm_power_add_notifier(etm->cpu, &etm->power_loss);
     arm_register_el_change_hook(etm->cpu, on_level_change, etm);
 }

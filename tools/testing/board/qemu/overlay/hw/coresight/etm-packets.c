@@ -7,6 +7,7 @@
 #include "qemu/host-utils.h"
 
 enum {
+    EXTENSION = 0x00,
     TRACE_INFO = 0x01,
     TIMESTAMP = 0x02,
     TRACE_ON = 0x04,
@@ -140,6 +141,14 @@ void etm_put_sync(EtmPackets *p, unsigned cycle_threshold)
         put(p, HAS_INFO);
         put(p, 0);
     }
+}
+
+void etm_put_overflow(EtmPackets *p)
+{
+    enum { OVERFLOW = 0x05 };
+
+    put_header(p, EXTENSION);
+    put(p, OVERFLOW);
 }
 
 void etm_put_trace_on(EtmPackets *p)

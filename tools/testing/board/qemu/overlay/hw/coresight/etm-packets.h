@@ -48,6 +48,7 @@ void etm_put_atom(EtmPackets *p, bool taken);
 void etm_flush_atoms(EtmPackets *p);
 /* A @cycle_threshold of zero says that cycles are not counted. */
 void etm_put_sync(EtmPackets *p, unsigned cycle_threshold);
+void etm_put_overflow(EtmPackets *p);
 void etm_put_trace_on(EtmPackets *p);
 void etm_put_address(EtmPackets *p, uint64_t address);
 void etm_put_address_context(EtmPackets *p, uint64_t address,

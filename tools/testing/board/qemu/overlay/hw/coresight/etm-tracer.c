@@ -12,6 +12,7 @@
 
 /* A timestamp may be late, which keeps a busy event from flooding the trace. */
 #define TIMESTAMP_SPACING 32
+#define RUNS_PER_OVERFLOW 256
 
 #define OPTION(t, name) FIELD_EX32((t)->config, TRCCONFIGR, name)
 
@@ -147,6 +148,24 @@ static void restart_trace(EtmTracer *t, uint64_t address)
     put_timestamp(t);
 }
 
+/* True while the FIFO has no room. A decoder then needs a sync to go on. */
+static bool overflows(EtmTracer *t)
+{
+    if (t->overflow_due && t->continuous) {
+        etm_put_overflow(&t->packets);
+        t->overflow_due = false;
+        t->runs_to_lose = RUNS_PER_OVERFLOW;
+        t->synced = false;
+        t->context_sent = false;
+        t->continuous = false;
+    }
+    if (!t->runs_to_lose) {
+        return false;
+    }
+    t->runs_to_lose--;
+    return true;
+}
+
 /* Passes the run through the filter; true if its end is to be traced. */
 static bool end_run(EtmTracer *t, uint64_t last)
 {
@@ -161,6 +180,9 @@ static bool end_run(EtmTracer *t, uint64_t last)
     verdict = etm_filter_run(&t->filter, &t->cpu.context, run);
     t->timestamp_wanted |= verdict.wants_timestamp;
     t->triggered |= t->ete && verdict.events & BIT(0);
+    if (overflows(t)) {
+        return false;
+    }
     verdict.events &= ETM_FIELD(t->filter.program, TRCEVENTCTL1R, INSTEN);
     if (verdict.events) {
         if (!t->synced) {

@@ -36,6 +36,9 @@ typedef struct EtmTracer {
     /* An ETE's event 0 is its TRBE's trigger, whether or not it is traced. */
     bool triggered;
 
+    bool overflow_due;
+    unsigned runs_to_lose;
+
     bool synced;
     EtmContext sent_context;
     bool context_sent;

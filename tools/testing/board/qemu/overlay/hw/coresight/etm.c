@@ -5,6 +5,7 @@
 #include "etm.h"
 #include "hw/qdev-properties.h"
 #include "target/arm/internals.h"
+#include "target/arm/power-port.h"
 
 #define AUTHSTATUS_NON_SECURE_TRACE 0xc
 #define MPIDR_RES1 BIT(31)
@@ -41,6 +42,10 @@ void etm_drain(Etm *etm)
     data.size = packets->level;
     memcpy(bytes, packets->fifo, data.size);
     packets->level = 0;
+    if (data.size &&
+        fault_strikes(&CORESIGHT(etm)->faults, FAULT_ETM_OVERFLOW, data.size)) {
+        etm->tracer.overflow_due = true;
+    }
     triggered = etm->tracer.triggered;
     etm->tracer.triggered = false;
     etm_unlock(etm);
@@ -122,15 +127,33 @@ void etm_set_os_lock(Etm *etm, bool locked)
 
 static uint32_t read_status(Etm *etm)
 {
+    if (etm_has_fault(etm, FAULT_STUCK_IDLE)) {
+        return 0;
+    }
     if (delay_poll(&etm->draining)) {
         etm_drain(etm);
     }
     return is_idle(etm) ? R_TRCSTATR_IDLE_MASK | R_TRCSTATR_PMSTABLE_MASK : 0;
 }
 
+static bool is_powered(Etm *etm)
+{
+    if (etm->cpu_off) {
+        return etm_keeps_power(etm);
+    }
+    return !etm_has_fault(etm, FAULT_DEEP_IDLE) || !arm_power_is_idle(etm->cpu);
+}
+
+/* Those that identify the unit and control its power have a supply apart. */
+static bool etm_powered_down(CoreSight *cs, hwaddr offset)
+{
+    return offset < A_TRCDEVAFF0 && offset != A_TRCPDCR &&
+           offset != A_TRCPDSR && !is_powered(CORESIGHT_ETM(cs));
+}
+
 static uint32_t read_power_status(Etm *etm)
 {
-    uint32_t status = R_TRCPDSR_POWERED_MASK;
+    uint32_t status = FIELD_DP32(0, TRCPDSR, POWERED, is_powered(etm));
 
     status = FIELD_DP32(status, TRCPDSR, LOST_POWER, etm->lost_power);
     status = FIELD_DP32(status, TRCPDSR, OS_LOCKED, etm->os_locked);
@@ -174,6 +197,9 @@ static uint32_t etm_read(CoreSight *cs, hwaddr offset)
     }
     if (regs && regs->access == ETM_PROGRAM) {
         return read_program(etm, offset);
+    }
+    if (etm_has_fault(etm, FAULT_BROKEN_ETM)) {
+        return 0;
     }
     if (etm->ete) {
         return ete_id_register(offset, has_el2);
@@ -234,7 +260,7 @@ static void etm_reset(CoreSight *cs)
     etm->program = (EtmProgram){};
     etm_unlock(etm);
 
-    /* The CPU is being reset too, and rebuilds its flags itself. */
+    /* A reset or a loss of power rebuilds the CPU's flags afterwards. */
     etm->cpu->trace_levels = 0;
     bitmap_zero(etm->written, ETM_PROGRAM_WORDS);
     etm->draining = (Delay){};
@@ -270,9 +296,14 @@ static void etm_class_init(ObjectClass *oc, void *data)
     class->part = 0xd0c; /* an ETM has its CPU's: Neoverse N1 */
     class->devtype = 0x13;
     class->authstatus = AUTHSTATUS_NON_SECURE_TRACE;
+    class->faults = BIT(FAULT_DEEP_IDLE) | BIT(FAULT_ABSENT_ETM) |
+                    BIT(FAULT_BROKEN_ETM) | BIT(FAULT_STUCK_IDLE) |
+                    BIT(FAULT_DEBUGGER) | BIT(FAULT_NO_DEBUG) |
+                    BIT(FAULT_ETM_OVERFLOW);
     class->read = etm_read;
     class->write = etm_write;
     class->harmless_if_locked = etm_harmless_if_locked;
+    class->powered_down = etm_powered_down;
     class->reset = etm_reset;
     class->flush = etm_flush;
     class->find_source = etm_find_source;

@@ -34,6 +34,7 @@ struct Etm {
     bool system_registers;
     bool ete;
     ARMTracePort port;
+    Notifier power_loss;
 
     /*
      * The CPU traces without the BQL, and any other may flush or stop the
@@ -50,6 +51,7 @@ struct Etm {
     bool os_locked;
     bool keep_power;
     bool lost_power;
+    bool cpu_off;
     uint32_t trfcr_el1;
     uint32_t trfcr_el2;
 };
@@ -58,6 +60,17 @@ struct Etm {
 static inline Etm *etm_of(CPUARMState *env)
 {
     return container_of(env_archcpu(env)->trace_port, Etm, port);
+}
+
+static inline bool etm_has_fault(const Etm *etm, Fault fault)
+{
+    return fault_armed(&etm->parent_obj.faults, fault);
+}
+
+/* Whether TRCPDCR.PU is set, and the power controller heeds it. */
+static inline bool etm_keeps_power(const Etm *etm)
+{
+    return etm->keep_power && !etm_has_fault(etm, FAULT_DEEP_IDLE);
 }
 
 /* Only an ETE has one. */

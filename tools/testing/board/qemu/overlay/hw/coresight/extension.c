@@ -19,6 +19,11 @@ void extension_advertise(ARMCPU *cpu, unsigned shift, unsigned version)
     dfr0->resetvalue = cpu->isar.id_aa64dfr0;
 }
 
+bool extension_loses_el2(ARMCPU *cpu)
+{
+    return arm_current_el(&cpu->env) == 2;
+}
+
 ARMMMUIdx extension_regime(ARMCPU *cpu, bool owned_by_el2)
 {
     if (!owned_by_el2) {

@@ -5,6 +5,7 @@ system_ss.add(when: 'CONFIG_ARM_VIRT', if_true: files(
   'etm-filter.c',
   'etm-packets.c',
   'etm-regs.c',
+  'fault.c',
   'formatter.c',
   'funnel.c',
   'replicator.c',

@@ -128,6 +128,9 @@ static bool etr_store(Tmc *tmc, const uint8_t frame[FRAME_SIZE])
 {
     Etr *etr = CORESIGHT_ETR(tmc);
 
+    if (fault_strikes(&CORESIGHT(tmc)->faults, FAULT_ETR_WRITE, FRAME_SIZE)) {
+        return false;
+    }
     address_space_write(&address_space_memory, tmc->write_pointer,
                         MEMTXATTRS_UNSPECIFIED, frame, FRAME_SIZE);
     tmc->write_pointer += FRAME_SIZE;
@@ -224,6 +227,7 @@ static void etr_class_init(ObjectClass *oc, void *data)
     class->devtype = 0x21;
     class->devid = TMC_DEVID(1);
     class->authstatus = AUTHSTATUS_NON_SECURE_WRITES;
+    class->faults |= BIT(FAULT_ETR_WRITE);
     class->read = etr_read;
     class->write = etr_write;
     class->reset = etr_reset;

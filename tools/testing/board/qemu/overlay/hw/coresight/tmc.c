@@ -9,6 +9,11 @@ static bool is_ready(const Tmc *tmc)
     return tmc->state == TMC_DISABLED || tmc->state == TMC_STOPPED;
 }
 
+static bool has_fault(const Tmc *tmc, Fault fault)
+{
+    return fault_armed(&tmc->parent_obj.faults, fault);
+}
+
 bool tmc_check_disabled(Tmc *tmc, hwaddr offset)
 {
     if (tmc->state != TMC_DISABLED) {
@@ -100,10 +105,10 @@ static void finish_settling(Tmc *tmc)
 
 static void pass_time(Tmc *tmc)
 {
-    if (delay_poll(&tmc->settling)) {
+    if (!has_fault(tmc, FAULT_STUCK_READY) && delay_poll(&tmc->settling)) {
         finish_settling(tmc);
     }
-    if (delay_poll(&tmc->flushing)) {
+    if (!has_fault(tmc, FAULT_STUCK_FLUSH) && delay_poll(&tmc->flushing)) {
         finish_flush(tmc);
     }
 }
@@ -184,7 +189,8 @@ static uint32_t read_sts(const Tmc *tmc)
     uint32_t sts = 0;
 
     sts = FIELD_DP32(sts, STS, FULL, tmc->full);
-    sts = FIELD_DP32(sts, STS, READY, is_ready(tmc));
+    sts = FIELD_DP32(sts, STS, READY,
+                     is_ready(tmc) && !has_fault(tmc, FAULT_STUCK_READY));
     sts = FIELD_DP32(sts, STS, FORMATTER_EMPTY, is_ready(tmc));
     sts = FIELD_DP32(sts, STS, EMPTY, !tmc->level);
     return FIELD_DP32(sts, STS, MEMORY_ERROR, tmc->memory_error);
@@ -288,6 +294,7 @@ static void tmc_class_init(ObjectClass *oc, void *data)
     CoreSightClass *class = CORESIGHT_CLASS(oc);
 
     class->part = 0x961;
+    class->faults = BIT(FAULT_STUCK_READY) | BIT(FAULT_STUCK_FLUSH);
     class->receive = tmc_receive;
 }
 

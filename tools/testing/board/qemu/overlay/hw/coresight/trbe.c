@@ -75,9 +75,8 @@ static ARMMMUIdx regime(const Trbe *trbe)
 
 static uint64_t store_line(Trbe *trbe)
 {
-    if (trbe->fault_after &&
-        CORESIGHT(trbe)->audit.bytes_produced >= trbe->fault_after) {
-        trbe->fault_after = 0;
+    if (fault_strikes(&CORESIGHT(trbe)->faults, FAULT_TRBE_WRITE,
+                      TRBE_LINE_SIZE)) {
         return extension_unmapped_fault();
     }
     return extension_store(trbe->cpu, regime(trbe), trbe->regs[TRBPTR],
@@ -199,17 +198,27 @@ static void trbe_reset(CoreSight *cs)
     trbe_update_irq(trbe);
 }
 
+static void on_power_loss(Notifier *notifier, void *data)
+{
+    CoreSight *cs = CORESIGHT(container_of(notifier, Trbe, power_loss));
+
+    if (extension_loses_power(&cs->faults, *(ARMPowerLoss *)data)) {
+        coresight_reset(cs);
+    }
+}
+
 static void trbe_realize(DeviceState *dev, Error **errp)
 {
     Trbe *trbe = CORESIGHT_TRBE(dev);
 
     qdev_init_gpio_out(dev, &trbe->irq, 1);
+    trbe->power_loss.notify = on_power_loss;
+    arm_power_add_notifier(trbe->cpu, &trbe->power_loss);
     trbe_add_system_registers(trbe);
 }
 
 static const Property trbe_properties[] = {
     DEFINE_PROP_LINK("cpu", Trbe, cpu, TYPE_ARM_CPU, ARMCPU *),
-    DEFINE_PROP_UINT64("fault-after", Trbe, fault_after, 0),
 };
 
 static void trbe_class_init(ObjectClass *oc, void *data)
@@ -218,6 +227,7 @@ static void trbe_class_init(ObjectClass *oc, void *data)
 
     DEVICE_CLASS(oc)->realize = trbe_realize;
     device_class_set_props(DEVICE_CLASS(oc), trbe_properties);
+    class->faults = BIT(FAULT_DEEP_IDLE) | BIT(FAULT_TRBE_WRITE);
     class->reset = trbe_reset;
     class->receive = trbe_receive;
 }

@@ -6,7 +6,6 @@
  *
  * Properties:
  *  + "cpu": the CPU, which gains the system registers
- *  + "fault-after": makes one write fault, once this many bytes are written
  * GPIO output 0 is the interrupt.
  *
  * trbe.c collects the trace, and trbe-sysreg.c has the registers and rules.
@@ -67,7 +66,7 @@ struct Trbe {
     CoreSight parent_obj;
 
     ARMCPU *cpu;
-    uint64_t fault_after;
+    Notifier power_loss;
     qemu_irq irq;
 
     uint64_t regs[TRBE_REGISTERS];

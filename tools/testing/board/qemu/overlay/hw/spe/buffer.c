@@ -17,8 +17,7 @@ static uint64_t store(Spe *spe, const uint8_t *bytes, unsigned size)
     ARMMMUIdx regime = extension_regime(spe->cpu, spe_owned_by_el2(spe));
     uint64_t fault;
 
-    if (spe->fault_after && spe->audit.bytes_produced >= spe->fault_after) {
-        spe->fault_after = 0;
+    if (fault_strikes(&spe->faults, FAULT_SPE_WRITE, size)) {
         return extension_unmapped_fault();
     }
     fault = extension_store(spe->cpu, regime, spe->regs[PMBPTR], bytes, size);
@@ -40,12 +39,8 @@ static uint64_t room(const Spe *spe)
 static unsigned next_piece(const Spe *spe, unsigned left)
 {
     uint64_t to_page_end = -(spe->regs[PMBPTR] | -(4 * KiB));
-    unsigned size = MIN(left, to_page_end);
 
-    if (spe->fault_after > spe->audit.bytes_produced) {
-        size = MIN(size, spe->fault_after - spe->audit.bytes_produced);
-    }
-    return size;
+    return fault_spares(&spe->faults, FAULT_SPE_WRITE, MIN(left, to_page_end));
 }
 
 void spe_buffer_drain(Spe *spe)

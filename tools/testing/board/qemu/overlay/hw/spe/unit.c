@@ -3,6 +3,7 @@
 
 #include "qemu/osdep.h"
 #include "unit.h"
+#include "hw/coresight/extension.h"
 #include "hw/irq.h"
 #include "hw/qdev-properties.h"
 #include "migration/vmstate.h"
@@ -142,6 +143,17 @@ void spe_reset(Spe *spe)
     spe_update_irq(spe);
 }
 
+static void on_power_loss(Notifier *notifier, void *data)
+{
+    Spe *spe = container_of(notifier, Spe, power_loss);
+    uint64_t pmscr_el2 = spe->regs[PMSCR_EL2];
+
+    if (extension_loses_power(&spe->faults, *(ARMPowerLoss *)data)) {
+        spe_reset(spe);
+        spe->regs[PMSCR_EL2] = extension_loses_el2(spe->cpu) ? 0 : pmscr_el2;
+    }
+}
+
 static void spe_realize(DeviceState *dev, Error **errp)
 {
     Spe *spe = ARM_SPE(dev);
@@ -164,6 +176,10 @@ static void spe_realize(DeviceState *dev, Error **errp)
     spe->source_codes = source_codes(spe->cpu->midr);
     qdev_init_gpio_out(dev, &spe->irq, 1);
     audit_add_device(&spe->audit, dev->id);
+    fault_add_site(&spe->faults, dev->id, CPU(spe->cpu)->cpu_index,
+                   BIT(FAULT_DEEP_IDLE) | BIT(FAULT_SPE_WRITE));
+    spe->power_loss.notify = on_power_loss;
+    arm_power_add_notifier(spe->cpu, &spe->power_loss);
     spe_add_system_registers(spe);
     spe_attach_sampler(spe);
 }
@@ -171,7 +187,6 @@ static void spe_realize(DeviceState *dev, Error **errp)
 static const Property spe_properties[] = {
     DEFINE_PROP_LINK("cpu", Spe, cpu, TYPE_ARM_CPU, ARMCPU *),
     DEFINE_PROP_UINT8("version", Spe, version, 0),
-    DEFINE_PROP_UINT64("fault-after", Spe, fault_after, 0),
 };
 
 static void spe_class_init(ObjectClass *oc, void *data)

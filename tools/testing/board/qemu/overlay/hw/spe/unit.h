@@ -6,6 +6,7 @@
 
 #include "caches.h"
 #include "hw/coresight/audit.h"
+#include "hw/coresight/fault.h"
 #include "hw/spe/spe.h"
 #include "hw/sysbus.h"
 #include "record.h"
@@ -35,9 +36,10 @@ struct Spe {
 
     ARMCPU *cpu;
     uint8_t version;
-    uint64_t fault_after;
     qemu_irq irq;
     AuditDevice audit;
+    FaultSite faults;
+    Notifier power_loss;
     ARMSamplePort port;
 
     uint64_t regs[SPE_REGISTERS];

@@ -5,6 +5,7 @@
 #include "graph.h"
 #include "ppi.h"
 #include "system/device_tree.h"
+#include <libfdt.h>
 
 #define PORTS_PER_NODE (CORESIGHT_MAX_INPUTS + CORESIGHT_MAX_OUTPUTS)
 
@@ -56,11 +57,11 @@ static void add_ports(Writer *w, const char *path, const Node *node,
                                              output ? "out" : "in");
 
     for (int port = count - 1; port >= 0; port--) {
-        if (ports[port].peer) {
+        if (node_is_described(ports[port].peer)) {
             add_port(w, group, numbered, node, output, port);
         }
     }
-    if (numbered) {
+    if (numbered && fdt_path_offset(w->fdt, group) >= 0) {
         qemu_fdt_setprop_cell(w->fdt, group, "#address-cells", 1);
         qemu_fdt_setprop_cell(w->fdt, group, "#size-cells", 0);
     }
@@ -106,6 +107,10 @@ static void add_node(Writer *w, const Node *node)
         qemu_fdt_setprop_cell(w->fdt, path, "clocks", w->clock_phandle);
         qemu_fdt_setprop_string(w->fdt, path, "clock-names", "apb_pclk");
     }
+    if (node_has_fault(node, FAULT_DEEP_IDLE)) {
+        qemu_fdt_setprop(w->fdt, path, "arm,coresight-loses-context-with-cpu",
+                         NULL, 0);
+    }
     if (node->scatter_gather) {
         qemu_fdt_setprop(w->fdt, path, "arm,scatter-gather", NULL, 0);
     }
@@ -123,7 +128,7 @@ void graph_to_fdt(const Graph *graph, void *fdt, uint32_t clock_phandle)
     for (int i = graph->nodes->len - 1; i >= 0; i--) {
         const Node *node = g_ptr_array_index(graph->nodes, i);
 
-        if (node->kind != NODE_TRBE) {
+        if (node->kind != NODE_TRBE && node_is_described(node)) {
             add_node(&writer, node);
         }
     }

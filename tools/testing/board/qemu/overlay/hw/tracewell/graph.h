@@ -44,6 +44,7 @@ struct Node {
     NodePort inputs[CORESIGHT_MAX_INPUTS];
     NodePort outputs[CORESIGHT_MAX_OUTPUTS];
     bool scatter_gather;
+    CoreSight *device;
 };
 
 typedef struct Graph {
@@ -75,8 +76,21 @@ static inline bool node_is_source(const Node *node)
            node->kind == NODE_ETE;
 }
 
+static inline bool node_has_fault(const Node *node, Fault fault)
+{
+    return fault_armed(&node->device->faults, fault);
+}
+
+/* Whether @node exists, and the firmware knows of it. */
+static inline bool node_is_described(const Node *node)
+{
+    return node && !node_has_fault(node, FAULT_ABSENT_ETM);
+}
+
 bool board_describe(Graph *graph, const char *name, const BoardOptions *options,
                     Error **errp);
 void graph_to_fdt(const Graph *graph, void *fdt, uint32_t clock_phandle);
+/* Gives an idle state to each CPU that has a unit with FAULT_DEEP_IDLE. */
+void idle_states_to_fdt(void *fdt, unsigned cpus);
 
 #endif

@@ -14,12 +14,15 @@
 #define TYPE_TRACEWELL_MACHINE MACHINE_TYPE_NAME("tracewell")
 OBJECT_DECLARE_SIMPLE_TYPE(TracewellMachine, TRACEWELL_MACHINE)
 
+#define FAULTS_OF_A_FRAME (BIT(FAULT_UNPOWERED) | BIT(FAULT_DEBUGGER))
+
 struct TracewellMachine {
     VirtMachineState parent_obj;
 
     char *board;
     char *reports;
     char *stats;
+    char *faults;
     BoardOptions options;
     uint64_t midrs[2]; /* of each half of the CPUs; zero for the type's own */
 };
@@ -28,11 +31,16 @@ static CoreSight *create_device(MachineState *ms, const Node *node)
 {
     const NodeType *type = &node_types[node->kind];
     DeviceState *dev = qdev_new(type->device_type);
+    bool in_cpu = node_is_source(node) || node->kind == NODE_TRBE;
+    uint32_t faults = CORESIGHT_GET_CLASS(dev)->faults |
+                      (node_frame(node) ? FAULTS_OF_A_FRAME : 0);
 
     dev->id = g_strdup_printf("%s%u", type->name, node->index);
     object_property_add_child(OBJECT(ms), dev->id, OBJECT(dev));
     audit_add_device(&CORESIGHT(dev)->audit, dev->id);
-    if (node_is_source(node) || node->kind == NODE_TRBE) {
+    fault_add_site(&CORESIGHT(dev)->faults, dev->id, in_cpu ? node->index : -1,
+                   faults);
+    if (in_cpu) {
         object_property_set_link(OBJECT(dev), "cpu",
                                  OBJECT(qemu_get_cpu(node->index)),
                                  &error_abort);
@@ -42,9 +50,6 @@ static CoreSight *create_device(MachineState *ms, const Node *node)
         qdev_prop_set_bit(dev, "ete", node->kind == NODE_ETE);
     }
     sysbus_realize_and_unref(SYS_BUS_DEVICE(dev), &error_fatal);
-    if (node_frame(node)) {
-        sysbus_mmio_map(SYS_BUS_DEVICE(dev), 0, node_frame(node));
-    }
     if (node->kind == NODE_TRBE) {
         ppi_connect(VIRT_MACHINE(ms), dev, node->index, TRBE_INTID);
     }
@@ -53,26 +58,45 @@ static CoreSight *create_device(MachineState *ms, const Node *node)
 
 static void create_devices(MachineState *ms, const Graph *graph)
 {
-    g_autofree CoreSight **devices = g_new(CoreSight *, graph->nodes->len);
+    for (guint i = 0; i < graph->nodes->len; i++) {
+        Node *node = g_ptr_array_index(graph->nodes, i);
 
+        node->device = create_device(ms, node);
+    }
+    if (graph->has_spe) {
+        add_profilers(VIRT_MACHINE(ms));
+    }
+}
+
+static void wire_devices(const Graph *graph)
+{
     /* Otherwise each frame would rebuild every CPU's view of memory. */
     memory_region_transaction_begin();
     for (guint i = 0; i < graph->nodes->len; i++) {
-        devices[i] = create_device(ms, g_ptr_array_index(graph->nodes, i));
-    }
-    memory_region_transaction_commit();
-
-    for (guint i = 0; i < graph->nodes->len; i++) {
         const Node *node = g_ptr_array_index(graph->nodes, i);
 
+        if (node_frame(node) && node_is_described(node)) {
+            sysbus_mmio_map(SYS_BUS_DEVICE(node->device), 0, node_frame(node));
+        }
         for (unsigned port = 0; port < CORESIGHT_MAX_OUTPUTS; port++) {
             const NodePort *link = &node->outputs[port];
 
             if (link->peer) {
-                coresight_connect(devices[i], port,
-                                  devices[link->peer->position],
+                coresight_connect(node->device, port, link->peer->device,
                                   link->peer_port);
             }
+        }
+    }
+    memory_region_transaction_commit();
+}
+
+static void arm_faults(const char *list, Error **errp)
+{
+    g_auto(GStrv) requests = g_strsplit(list, "+", 0);
+
+    for (char **request = requests; *request; request++) {
+        if (!fault_request(*request, errp)) {
+            return;
         }
     }
 }
@@ -93,10 +117,17 @@ static void tracewell_init(MachineState *ms)
     audit_open(tm->reports, tm->stats, &error_fatal);
 
     MACHINE_CLASS(object_class_by_name(TYPE_VIRT_MACHINE))->init(ms);
+    if (vms->gic_version == VIRT_GIC_VERSION_2) {
+        error_setg(&error_fatal, "the board needs gic-version=3");
+    }
     create_devices(ms, &graph);
+    arm_faults(tm->faults ?: "", &error_fatal);
+    wire_devices(&graph);
+
+    idle_states_to_fdt(ms->fdt, ms->smp.cpus);
     graph_to_fdt(&graph, ms->fdt, vms->clock_phandle);
     if (graph.has_spe) {
-        add_profilers(vms);
+        profilers_to_fdt(vms);
     }
 }
 
@@ -135,6 +166,15 @@ static void set_stats(Object *obj, const char *value, Error **errp)
     set_string(&TRACEWELL_MACHINE(obj)->stats, value);
 }
 
+static void set_faults(Object *obj, const char *value, Error **errp)
+{
+    if (phase_check(PHASE_MACHINE_INITIALIZED)) {
+        arm_faults(value, errp);
+    } else {
+        set_string(&TRACEWELL_MACHINE(obj)->faults, value);
+    }
+}
+
 static void set_midr(Object *obj, const char *value, Error **errp)
 {
     uint64_t *midrs = TRACEWELL_MACHINE(obj)->midrs;
@@ -166,6 +206,7 @@ static void tracewell_instance_init(Object *obj)
 
     tm->board = g_strdup("classic");
     tm->options.scatter_gather = true;
+    VIRT_MACHINE(obj)->gic_version = VIRT_GIC_VERSION_3;
 }
 
 static void tracewell_class_init(ObjectClass *oc, void *data)
@@ -186,6 +227,9 @@ static void tracewell_class_init(ObjectClass *oc, void *data)
     object_class_property_add_str(oc, "stats", NULL, set_stats);
     object_class_property_set_description(oc, "stats",
                                           "CSV file of each device's work");
+    object_class_property_add_str(oc, "faults", NULL, set_faults);
+    object_class_property_set_description(oc, "faults",
+                                          "NAME[:WHERE], joined by +");
     object_class_property_add_str(oc, "midr", NULL, set_midr);
     object_class_property_set_description(oc, "midr",
                                           "MIDR of all CPUs, or of each half");

@@ -25,6 +25,13 @@ static void add_profiler(VirtMachineState *vms, unsigned cpu)
     ppi_connect(vms, dev, cpu, SPE_INTID);
 }
 
+void add_profilers(VirtMachineState *vms)
+{
+    for (unsigned cpu = 0; cpu < MACHINE(vms)->smp.cpus; cpu++) {
+        add_profiler(vms, cpu);
+    }
+}
+
 /* Appends a zero cell to each entry of a property, if the node has it. */
 static void widen(void *fdt, int node, const char *property, unsigned cells)
 {
@@ -86,16 +93,13 @@ static uint64_t midr_of(unsigned cpu)
     return ARM_CPU(qemu_get_cpu(cpu))->midr;
 }
 
-void add_profilers(VirtMachineState *vms)
+void profilers_to_fdt(VirtMachineState *vms)
 {
     g_autofree char *gic = g_strdup_printf("/intc@%" HWADDR_PRIx,
                                            vms->memmap[VIRT_GIC_DIST].base);
     unsigned cpus = MACHINE(vms)->smp.cpus, second_kind = 0;
     void *fdt = MACHINE(vms)->fdt;
 
-    for (unsigned cpu = 0; cpu < cpus; cpu++) {
-        add_profiler(vms, cpu);
-    }
     while (second_kind < cpus && midr_of(second_kind) == midr_of(0)) {
         second_kind++;
     }

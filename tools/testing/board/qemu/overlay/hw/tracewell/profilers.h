@@ -7,5 +7,7 @@
 #include "hw/arm/virt.h"
 
 void add_profilers(VirtMachineState *vms);
+/* Must follow every other node that has an interrupt. */
+void profilers_to_fdt(VirtMachineState *vms);
 
 #endif

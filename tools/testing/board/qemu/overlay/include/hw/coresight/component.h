@@ -9,6 +9,7 @@
 #define HW_CORESIGHT_COMPONENT_H
 
 #include "hw/coresight/audit.h"
+#include "hw/coresight/fault.h"
 #include "hw/sysbus.h"
 
 #define TYPE_CORESIGHT "coresight"
@@ -67,9 +68,11 @@ struct CoreSight {
 
     MemoryRegion frame;
     AuditDevice audit;
+    FaultSite faults;
     CoreSightPort inputs[CORESIGHT_MAX_INPUTS];
     CoreSightPort outputs[CORESIGHT_MAX_OUTPUTS];
     uint8_t claim;
+    bool debugger_has_tag;
     bool locked;
 };
 
@@ -80,12 +83,15 @@ struct CoreSightClass {
     uint8_t devtype;
     uint32_t devid;
     uint32_t authstatus;
+    uint32_t faults; /* beside those of every frame */
 
     /* All but the shared registers. A write is false if none takes it. */
     uint32_t (*read)(CoreSight *cs, hwaddr offset);
     bool (*write)(CoreSight *cs, hwaddr offset, uint32_t value);
     /* Optional: whether the software lock may drop this write unreported. */
     bool (*harmless_if_locked)(hwaddr offset);
+    /* Optional: whether a register is out of reach for want of power. */
+    bool (*powered_down)(CoreSight *cs, hwaddr offset);
     void (*reset)(CoreSight *cs);
 
     void (*receive)(CoreSight *cs, unsigned input, const TraceData *data);
@@ -104,7 +110,7 @@ void coresight_reset(CoreSight *cs);
 /* Register access behind the software lock, as system registers have it. */
 uint32_t coresight_read(CoreSight *cs, hwaddr offset);
 void coresight_write(CoreSight *cs, hwaddr offset, uint32_t value);
-/* Reports unless self-hosted software holds the claim tag. */
+/* Reports unless self-hosted software alone holds a claim tag. */
 void coresight_check_claimed(CoreSight *cs);
 
 void coresight_send(CoreSight *cs, unsigned output, const TraceData *data);

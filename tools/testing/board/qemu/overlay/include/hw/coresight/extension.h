@@ -7,8 +7,9 @@
 #ifndef HW_CORESIGHT_EXTENSION_H
 #define HW_CORESIGHT_EXTENSION_H
 
+#include "hw/coresight/fault.h"
 #include "hw/registerfields.h"
-#include "target/arm/cpu.h"
+#include "target/arm/power-port.h"
 
 /* PMBSR_EL1 and TRBSR_EL1 describe a fault alike. */
 FIELD(BUFFER_FAULT, FSC, 0, 6)
@@ -25,6 +26,19 @@ uint64_t extension_store(ARMCPU *cpu, ARMMMUIdx regime, uint64_t address,
                          const uint8_t *bytes, unsigned size);
 /* What extension_store() returns for a page that is not mapped. */
 uint64_t extension_unmapped_fault(void);
+
+static inline bool extension_loses_power(const FaultSite *site,
+                                         ARMPowerLoss loss)
+{
+    return loss == ARM_POWER_OFF || fault_armed(site, FAULT_DEEP_IDLE);
+}
+
+/*
+ * Whether a loss of power takes the registers of EL2. An idle CPU keeps its
+ * own state, so a kernel at EL1 never passes the code that would set them
+ * again.
+ */
+bool extension_loses_el2(ARMCPU *cpu);
 
 static inline bool has_e2h(CPUARMState *env)
 {
