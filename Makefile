@@ -3,7 +3,7 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BOARD := tools/testing/board
 
-.PHONY: modules tool demo test test-all test-captures bench lint setup board clean
+.PHONY: modules tool demo test test-all test-captures coverage bench lint setup board clean
 
 modules:
 	@test -e '$(KDIR)/Makefile' && grep -qs '^CONFIG_ARM64=y' '$(KDIR)/.config' || { \
@@ -35,6 +35,13 @@ test: board
 
 test-all: board
 	@tools/testing/run-tests $(BOARD)/tests/*.test $(BOARD)/tests/*.slow
+
+coverage: setup
+	@$(BOARD)/build kernel kasan >/dev/null
+	@rm -rf build/coverage
+	@DURATION=$${DURATION:-60} tools/testing/run-tests \
+		$$(grep -l run-kasan $(BOARD)/tests/*.test $(BOARD)/tests/*.slow)
+	@$(BOARD)/coverage
 
 test-captures:
 	@$(MAKE) -s -C tools/tracewell test-captures \

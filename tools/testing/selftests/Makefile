@@ -4,7 +4,7 @@
 # In each target, *.c and *.sh are tests, helpers/*.c are programs that tests start, and lib/ holds
 # what they share. The lib/ beside this file serves all targets.
 
-TARGETS := coresight kvm spe
+TARGETS := coresight kvm robustness spe
 
 O ?= ../../../build
 OUT := $(O)/selftests

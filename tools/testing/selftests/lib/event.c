@@ -48,15 +48,6 @@ int event_filter(const struct event *event, const char *filter)
 	return ioctl(event->fd, PERF_EVENT_IOC_SET_FILTER, filter) ? -errno : 0;
 }
 
-static void *map(const struct event *event, size_t offset, size_t size, int protection)
-{
-	void *memory = mmap(NULL, size, protection, MAP_SHARED, event->fd, offset);
-
-	if (memory == MAP_FAILED)
-		fail("no ring of %zu bytes: %m", size);
-	return memory;
-}
-
 static size_t whole_pages(size_t size)
 {
 	size_t page = getpagesize();
@@ -64,15 +55,33 @@ static size_t whole_pages(size_t size)
 	return size < page ? page : size;
 }
 
-void event_map(struct event *event, size_t data_size, size_t aux_size, bool snapshot)
+int event_try_map(struct event *event, size_t data_size, size_t aux_size, bool snapshot)
 {
 	size_t offset = getpagesize() + whole_pages(data_size);
+	struct perf_event_mmap_page *control;
+	int both = PROT_READ | PROT_WRITE, err;
 
-	event->control = map(event, 0, offset, PROT_READ | PROT_WRITE);
-	event->control->aux_offset = offset;
-	event->control->aux_size = whole_pages(aux_size);
-	event->aux = map(event, offset, whole_pages(aux_size),
-			 snapshot ? PROT_READ : PROT_READ | PROT_WRITE);
+	control = mmap(NULL, offset, both, MAP_SHARED, event->fd, 0);
+	if (control == MAP_FAILED)
+		return -errno;
+	control->aux_offset = offset;
+	control->aux_size = whole_pages(aux_size);
+	event->aux = mmap(NULL, whole_pages(aux_size), snapshot ? PROT_READ : both, MAP_SHARED,
+			  event->fd, offset);
+	err = event->aux == MAP_FAILED ? -errno : 0;
+	if (err)
+		munmap(control, offset);
+	else
+		event->control = control;
+	return err;
+}
+
+void event_map(struct event *event, size_t data_size, size_t aux_size, bool snapshot)
+{
+	int err = event_try_map(event, data_size, aux_size, snapshot);
+
+	if (err)
+		fail("no ring of %zu bytes: %s", aux_size, strerror(-err));
 }
 
 void event_unmap(struct event *event)
@@ -97,6 +106,12 @@ void event_close(struct event *event)
 	if (event->control)
 		event_unmap(event);
 	expect(!close(event->fd));
+}
+
+void event_expect_rest_blank(const struct event *event)
+{
+	for (size_t at = event->control->aux_head; at < event->control->aux_size; at += 8)
+		expect_eq(*(const uint64_t *)(event->aux + at), 0);
 }
 
 uint64_t event_head(const struct event *event)

@@ -44,15 +44,19 @@ struct perf_event_attr event_attr(const char *pmu);
 /* Sets an option by its name in the PMU's format folder. */
 void event_set(struct perf_event_attr *attr, const char *pmu, const char *option, uint64_t value);
 
-/* These two return 0 or a negative errno. */
+/* These three return 0 or a negative errno. */
 int event_open(struct event *event, const struct perf_event_attr *attr, pid_t thread, int cpu);
 int event_filter(const struct event *event, const char *filter);
+int event_try_map(struct event *event, size_t data_size, size_t aux_size, bool snapshot);
 
 void event_map(struct event *event, size_t data_size, size_t aux_size, bool snapshot);
 void event_unmap(struct event *event);
 void event_enable(const struct event *event);
 void event_disable(const struct event *event);
 void event_close(struct event *event);
+
+/* The AUX ring, which has not wrapped, is zero from its head on. */
+void event_expect_rest_blank(const struct event *event);
 
 /* Takes the next record, if there is one before @head, an earlier value of event_head(). */
 uint64_t event_head(const struct event *event);

@@ -85,6 +85,30 @@ void write_text(const char *path, const char *value)
 		fail("writing '%s' to %s: %s", value, path, strerror(-err));
 }
 
+struct setting {
+	pid_t process;
+	const char *path, *value;
+};
+
+static void restore(int status, void *arg)
+{
+	const struct setting *setting = arg;
+
+	/* Children inherit the handler. */
+	if (setting->process == getpid())
+		try_write(setting->path, setting->value);
+}
+
+void write_for_now(const char *path, const char *value)
+{
+	struct setting *before = malloc(sizeof(*before));
+
+	expect(before);
+	*before = (struct setting){ getpid(), path, read_text(path) };
+	on_exit(restore, before);
+	write_text(path, value);
+}
+
 unsigned int occurrences(const char *whole, const char *part)
 {
 	unsigned int count = 0;

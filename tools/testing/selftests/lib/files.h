@@ -18,6 +18,9 @@ long read_number(const char *path);
 int try_write(const char *path, const char *value);
 void write_text(const char *path, const char *value);
 
+/* The file gets its old content back when the calling process exits. */
+void write_for_now(const char *path, const char *value);
+
 /* Counts where @part occurs in @whole. */
 unsigned int occurrences(const char *whole, const char *part);
 void expect_text(const char *actual, const char *expected);

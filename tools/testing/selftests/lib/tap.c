@@ -43,6 +43,11 @@ void tap_after_each(void (*verify)(void))
 	after_each = verify;
 }
 
+void tap_allow(unsigned int seconds)
+{
+	alarm(seconds + TIME_LIMIT_SECONDS);
+}
+
 pid_t tap_spawn(void (*body)(void))
 {
 	pid_t child;
@@ -53,7 +58,7 @@ pid_t tap_spawn(void (*body)(void))
 	if (child)
 		return child;
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	alarm(TIME_LIMIT_SECONDS);
+	tap_allow(0);
 	body();
 	exit(EXIT_SUCCESS);
 }

@@ -34,6 +34,9 @@ void tap_after_each(void (*verify)(void));
 PRINTS(2, 3) void tap_case(void (*body)(void), const char *format, ...);
 int tap_finish(void);
 
+/* Lets the calling process run for @seconds from now, on top of the usual limit. */
+void tap_allow(unsigned int seconds);
+
 /* A part of a case in a process of its own, which dies with the case. */
 pid_t tap_spawn(void (*body)(void));
 

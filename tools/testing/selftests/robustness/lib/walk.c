@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "walk.h"
+
+#define DEBUGFS "/sys/kernel/debug/"
+
+/* Caches make the number of allocations vary, so one run that ends early may not be the last. */
+#define CLEAN_RUNS 3
+
+static const char *const knobs[] = {
+	DEBUGFS "failslab/verbose",
+	DEBUGFS "failslab/ignore-gfp-wait",
+	DEBUGFS "fail_page_alloc/verbose",
+	DEBUGFS "fail_page_alloc/ignore-gfp-wait",
+	DEBUGFS "fail_page_alloc/ignore-gfp-highmem",
+	DEBUGFS "fail_page_alloc/min-order",
+};
+
+static int countdown;
+static unsigned int nth;
+static bool injected;
+
+void require_injection(void)
+{
+	for (unsigned int i = 0; i < ARRAY_SIZE(knobs); i++)
+		tap_require(exists(knobs[i]), "CONFIG_FAILSLAB and CONFIG_FAIL_PAGE_ALLOC");
+	for (unsigned int i = 0; i < ARRAY_SIZE(knobs); i++)
+		write_for_now(knobs[i], "0");
+}
+
+static void set_countdown(unsigned int count)
+{
+	char digits[16];
+
+	expect(pwrite(countdown, digits, sprintf(digits, "%u", count), 0) > 0);
+}
+
+void arm(void)
+{
+	set_countdown(nth);
+}
+
+void disarm(void)
+{
+	char digits[16] = {};
+
+	expect(pread(countdown, digits, sizeof(digits) - 1, 0) > 0);
+	set_countdown(0);
+	injected = !strcmp(digits, "0\n");
+}
+
+static void tell_place(int status, void *unused)
+{
+	if (status)
+		printf("# at allocation %u\n", nth);
+}
+
+void walk(const struct pmu *pmu, pid_t victim, bool (*try)(void))
+{
+	unsigned int stride = atoi(getenv("STRIDE") ?: "1"), failed = 0, harmful = 0;
+
+	expect(stride);
+	pin(nth_cpu(&cpus, 0));
+	on_exit(tell_place, NULL);
+	countdown = open(text("/proc/%d/fail-nth", victim), O_RDWR);
+	expect(countdown >= 0);
+	nth = 1;
+	for (unsigned int clean = 0; clean < CLEAN_RUNS; nth += stride) {
+		bool harmed;
+
+		tap_allow(0);
+		harmed = try();
+		expect(injected || !harmed);
+		expect(!strstr(read_text("/proc/vmallocinfo"), "[tracewell_"));
+		expect_sound(pmu);
+		clean = injected ? 0 : clean + 1;
+		failed += injected;
+		harmful += harmed;
+	}
+	printf("# %u allocations failed, and %u of them did harm\n", failed, harmful);
+	expect(harmful);
+}
