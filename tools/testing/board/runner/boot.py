@@ -76,7 +76,16 @@ def verdict(scratch: Path, qemu_status: int) -> int:
     return int(status)
 
 
+def check_efi_stub(kernel: Kernel) -> None:
+    """UEFI would wait at its own prompt for ever."""
+    with kernel.image.open("rb") as image:
+        if image.read(2) != b"MZ":
+            raise Failure("--firmware acpi needs a kernel with EFI and ACPI, such as distro")
+
+
 def boot(options: argparse.Namespace, kernel: Kernel, scratch: Path) -> int:
+    if options.firmware == "acpi":
+        check_efi_stub(kernel)
     mounts = {"/qemu": qemu(), "/guest": guest(), "/Image": kernel.image}
     mounts |= {"/board": scratch, "/cwd": Path.cwd()}
     initramfs.pack(scratch, kernel, options.drivers)

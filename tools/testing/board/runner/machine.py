@@ -32,6 +32,8 @@ BOARDS = {
 # Whether the CPUs have EL2, and what the kernel is told, for each place that it can run in.
 LEVELS = {"vhe": ("on", ()), "nvhe": ("on", ("kvm-arm.mode=nvhe",)), "el1": ("off", ())}
 
+UEFI = "/usr/share/qemu-efi-aarch64/QEMU_EFI.fd"
+
 # Beyond this many CPUs, a host thread for each costs more than it gains.
 MAX_THREADS = 8
 
@@ -82,6 +84,8 @@ def arguments(options: argparse.Namespace, stdin_fd: int) -> list[str]:
     words += ["-m", f"{2048 + 16 * options.cpus}M", "-accel", f"tcg,thread={threads}"]
     words += ["-nodefaults", "-display", "none", "-no-reboot", "-serial", "file:/board/console"]
     words += ["-kernel", "/Image", "-initrd", "/board/initramfs"]
+    if options.firmware == "acpi":
+        words += ["-bios", UEFI]
     words += ["-append", " ".join([*KERNEL_ARGS, *board.kernel_args, *level_args, *options.append])]
     words += share("guest", "readonly=on") + share("board") + share("cwd")
     words += ["-device", "virtio-serial-device", "-chardev", "tracewell,id=control"]

@@ -6,34 +6,32 @@
 
 /* The "virt" machine leaves 0x0a010000 to 0x0bffffff free. */
 const NodeType node_types[NODE_KINDS] = {
-    [NODE_ETM] = { "etm", TYPE_CORESIGHT_ETM, "arm,coresight-etm4x",
+    [NODE_ETM] = { "etm", TYPE_CORESIGHT_ETM, "arm,coresight-etm4x", "ARMHC500",
                    0x0b000000 },
     [NODE_SYSREG_ETM] = { "etm", TYPE_CORESIGHT_ETM,
-                          "arm,coresight-etm4x-sysreg" },
-    [NODE_ETE] = { "ete", TYPE_CORESIGHT_ETM, "arm,embedded-trace-extension" },
+                          "arm,coresight-etm4x-sysreg", "ARMHC500" },
+    [NODE_ETE] = { "ete", TYPE_CORESIGHT_ETM, "arm,embedded-trace-extension",
+                   "ARMHC500" },
     [NODE_TRBE] = { "trbe", TYPE_CORESIGHT_TRBE, "arm,trace-buffer-extension" },
     [NODE_FUNNEL] = { "funnel", TYPE_CORESIGHT_FUNNEL,
-                      "arm,coresight-dynamic-funnel", 0x0a100000 },
+                      "arm,coresight-dynamic-funnel", "ARMHC9FF", 0x0a100000 },
     [NODE_REPLICATOR] = { "replicator", TYPE_CORESIGHT_REPLICATOR,
-                          "arm,coresight-dynamic-replicator", 0x0a200000 },
+                          "arm,coresight-dynamic-replicator", "ARMHC98D",
+                          0x0a200000 },
     [NODE_STATIC_REPLICATOR] = { "replicator", TYPE_CORESIGHT_REPLICATOR,
-                                 "arm,coresight-static-replicator" },
+                                 "arm,coresight-static-replicator",
+                                 "ARMHC985" },
     [NODE_ETF] = { "tmc_etf", TYPE_CORESIGHT_ETF, "arm,coresight-tmc",
-                   0x0a300000 },
+                   "ARMHC97C", 0x0a300000 },
     [NODE_ETR] = { "tmc_etr", TYPE_CORESIGHT_ETR, "arm,coresight-tmc",
-                   0x0a400000 },
+                   "ARMHC97C", 0x0a400000 },
     [NODE_TPIU] = { "tpiu", TYPE_CORESIGHT_TPIU, "arm,coresight-tpiu",
-                    0x0a500000 },
+                    "ARMHC979", 0x0a500000 },
 };
 
 void graph_init(Graph *graph)
 {
-    *graph = (Graph){ .nodes = g_ptr_array_new_with_free_func(g_free) };
-}
-
-void graph_clear(Graph *graph)
-{
-    g_ptr_array_unref(graph->nodes);
+    *graph = (Graph){ .nodes = g_ptr_array_new() };
 }
 
 Node *graph_add(Graph *graph, NodeKind kind)

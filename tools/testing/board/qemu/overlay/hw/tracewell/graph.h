@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A board's trace hardware, as data. boards.c describes it, machine.c makes
- * the devices from it, and fdt.c tells the guest.
+ * the devices from it, and fdt.c or acpi.c tells the guest.
  */
 
 #ifndef HW_TRACEWELL_GRAPH_H
@@ -27,6 +27,7 @@ typedef struct NodeType {
     const char *name;
     const char *device_type;
     const char *compatible;
+    const char *hid;    /* NULL if it has no device in the DSDT */
     hwaddr first_frame; /* zero if it has no memory-mapped registers */
 } NodeType;
 
@@ -62,9 +63,6 @@ typedef struct BoardOptions {
 extern const NodeType node_types[NODE_KINDS];
 
 void graph_init(Graph *graph);
-void graph_clear(Graph *graph);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Graph, graph_clear)
-
 Node *graph_add(Graph *graph, NodeKind kind);
 /* Joins the first free output of @from to the first free input of @to. */
 Node *graph_link(Node *from, Node *to);
@@ -90,6 +88,7 @@ static inline bool node_is_described(const Node *node)
 bool board_describe(Graph *graph, const char *name, const BoardOptions *options,
                     Error **errp);
 void graph_to_fdt(const Graph *graph, void *fdt, uint32_t clock_phandle);
+void graph_to_dsdt(const Graph *graph, Aml *dsdt);
 /* Gives an idle state to each CPU that has a unit with FAULT_DEEP_IDLE. */
 void idle_states_to_fdt(void *fdt, unsigned cpus);
 

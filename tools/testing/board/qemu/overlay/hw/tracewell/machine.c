@@ -24,6 +24,7 @@ struct TracewellMachine {
     char *stats;
     char *faults;
     BoardOptions options;
+    Graph graph;
     uint64_t midrs[2]; /* of each half of the CPUs; zero for the type's own */
 };
 
@@ -101,32 +102,40 @@ static void arm_faults(const char *list, Error **errp)
     }
 }
 
+static void extend_dsdt(VirtMachineState *vms, Aml *dsdt)
+{
+    graph_to_dsdt(&TRACEWELL_MACHINE(vms)->graph, dsdt);
+}
+
 static void tracewell_init(MachineState *ms)
 {
     TracewellMachine *tm = TRACEWELL_MACHINE(ms);
     VirtMachineState *vms = VIRT_MACHINE(ms);
-    g_auto(Graph) graph;
+    Graph *graph = &tm->graph;
 
-    graph_init(&graph);
+    graph_init(graph);
     if (vms->secure) {
         error_setg(&error_fatal, "the trace units cannot follow Secure code; "
                                  "use secure=off");
     }
     tm->options.cpus = ms->smp.cpus;
-    board_describe(&graph, tm->board, &tm->options, &error_fatal);
+    board_describe(graph, tm->board, &tm->options, &error_fatal);
     audit_open(tm->reports, tm->stats, &error_fatal);
 
     MACHINE_CLASS(object_class_by_name(TYPE_VIRT_MACHINE))->init(ms);
     if (vms->gic_version == VIRT_GIC_VERSION_2) {
         error_setg(&error_fatal, "the board needs gic-version=3");
     }
-    create_devices(ms, &graph);
+    create_devices(ms, graph);
     arm_faults(tm->faults ?: "", &error_fatal);
-    wire_devices(&graph);
+    wire_devices(graph);
 
+    vms->spe_intid = graph->has_spe ? SPE_INTID : 0;
+    vms->trbe_intid = graph->counts[NODE_TRBE] ? TRBE_INTID : 0;
+    vms->extend_dsdt = extend_dsdt;
     idle_states_to_fdt(ms->fdt, ms->smp.cpus);
-    graph_to_fdt(&graph, ms->fdt, vms->clock_phandle);
-    if (graph.has_spe) {
+    graph_to_fdt(graph, ms->fdt, vms->clock_phandle);
+    if (graph->has_spe) {
         profilers_to_fdt(vms);
     }
 }

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 specific_ss.add(when: ['CONFIG_ARM_VIRT', 'TARGET_AARCH64'], if_true: files(
+  'acpi.c',
   'boards.c',
   'control.c',
   'fdt.c',
