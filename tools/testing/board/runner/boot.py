@@ -91,6 +91,8 @@ def boot(options: argparse.Namespace, kernel: Kernel, scratch: Path) -> int:
     initramfs.pack(scratch, kernel, options.drivers)
     products.programs(scratch)
     (scratch / "instructions").write_bytes(os.fsencode(machine.instructions(options)))
+    if options.tree:
+        (scratch / "topology").write_bytes(options.tree)
     for name in "stdout", "stderr", "status", "console", "dmesg", "reports":
         (scratch / name).touch()
     if options.gdb:

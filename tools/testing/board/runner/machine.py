@@ -77,6 +77,8 @@ def arguments(options: argparse.Namespace, stdin_fd: int) -> list[str]:
     machine = f"tracewell,board={options.board},gic-version=3,virtualization={has_el2}"
     if midrs := options.midr or board.midr:
         machine += ",midr=" + ":".join(map(hex, midrs))
+    if options.tree:
+        machine += ",topology=/board/topology"
     machine += ",faults=" + "+".join(options.fault).replace(",", ",,")
     machine += ",reports=/board/reports,stats=/board/stats"
     threads = "single" if options.icount or options.cpus > MAX_THREADS else "multi"

@@ -2,6 +2,7 @@
 """Drives the board's registers from outside, with no kernel, through QEMU's qtest protocol."""
 
 import csv
+import struct
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
@@ -126,6 +127,13 @@ def bench(board: str = "classic", *arguments: str) -> Iterator[Bench]:
             process.wait()
         finally:
             process.kill()
+
+
+def firmware_call(function: int) -> list[str]:
+    """Arguments that have CPU 0 make this call, with 1 << 16 as its first argument."""
+    code = 0x18000080, 0x52A00021, 0xD4000003, 0x14000000  # ldr w0; mov w1; smc; b .
+    Path("call").write_bytes(struct.pack("<5I", *code, function))
+    return ["-kernel", "call"]
 
 
 def reports() -> list[str]:

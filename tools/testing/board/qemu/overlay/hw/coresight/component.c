@@ -3,6 +3,7 @@
 
 #include "qemu/osdep.h"
 #include "hw/coresight/component.h"
+#include "exec/address-spaces.h"
 #include "hw/registerfields.h"
 #include "migration/vmstate.h"
 
@@ -63,14 +64,14 @@ uint32_t coresight_read(CoreSight *cs, hwaddr offset)
     case A_AUTHSTATUS:
         return read_authstatus(cs);
     case A_DEVID:
-        return class->devid;
+        return cs->devid;
     case A_DEVTYPE:
         return class->devtype;
     case A_PIDR4:
         return PIDR4_DESIGNER_ARM;
     case A_PIDR0 ... A_PIDR3:
-        return extract32(PIDR_DESIGNER_ARM | class->part,
-                         (offset - A_PIDR0) * 2, 8);
+        return extract32(PIDR_DESIGNER_ARM | cs->part, (offset - A_PIDR0) * 2,
+                         8);
     case A_CIDR0 ... A_CIDR3:
         return extract32(CIDR_CORESIGHT, (offset - A_CIDR0) * 2, 8);
     default:
@@ -125,12 +126,14 @@ static bool identifies(hwaddr offset)
 static bool has_power(CoreSight *cs, hwaddr offset, bool write)
 {
     CoreSightClass *class = CORESIGHT_GET_CLASS(cs);
-    bool dead = fault_armed(&cs->faults, FAULT_UNPOWERED) &&
-                (write || !identifies(offset));
+    bool dead = cs->power_gated || (fault_armed(&cs->faults, FAULT_UNPOWERED) &&
+                                    (write || !identifies(offset)));
 
-    if (dead || (class->powered_down && class->powered_down(cs, offset))) {
-        coresight_report(cs, "unpowered", "%s 0x%03" HWADDR_PRIx,
-                         write ? "write to" : "read of", offset);
+    dead |= class->powered_down && class->powered_down(cs, offset);
+    if (dead || cs->clock_gated) {
+        coresight_report(cs, dead ? "unpowered" : "unclocked",
+                         "%s 0x%03" HWADDR_PRIx, write ? "write to" : "read of",
+                         offset);
         return false;
     }
     return true;
@@ -206,10 +209,35 @@ void coresight_connect(CoreSight *from, unsigned output, CoreSight *to,
     to->inputs[input] = (CoreSightPort){ from, output };
 }
 
+bool coresight_check_dma(CoreSight *cs, const char *what, uint64_t address,
+                         uint64_t size, unsigned bits)
+{
+    MemoryRegionSection section;
+    const char *rule = "dma-out-of-reach";
+
+    if (!((address | (address + size - 1)) >> bits)) {
+        section = memory_region_find(get_system_memory(), address, size);
+        rule = section.mr && memory_region_is_ram(section.mr) &&
+                       int128_get64(section.size) == size ?
+                   NULL :
+                   "dma-outside-ram";
+        memory_region_unref(section.mr);
+    }
+    if (rule) {
+        coresight_report(cs, rule, "%s of %" PRIu64 " bytes at 0x%" PRIx64,
+                         what, size, address);
+    }
+    return !rule;
+}
+
 void coresight_send(CoreSight *cs, unsigned output, const TraceData *data)
 {
     CoreSightPort *port = &cs->outputs[output];
 
+    if (!port->peer) {
+        cs->audit.bytes_lost += data->size;
+        return;
+    }
     cs->audit.bytes_produced += data->size;
     CORESIGHT_GET_CLASS(port->peer)->receive(port->peer, port->peer_port, data);
 }
@@ -248,6 +276,8 @@ static void coresight_init(Object *obj)
 {
     CoreSight *cs = CORESIGHT(obj);
 
+    cs->part = CORESIGHT_GET_CLASS(cs)->part;
+    cs->devid = CORESIGHT_GET_CLASS(cs)->devid;
     memory_region_init_io(&cs->frame, obj, &frame_ops, cs,
                           object_get_typename(obj), CORESIGHT_FRAME_SIZE);
     sysbus_init_mmio(SYS_BUS_DEVICE(obj), &cs->frame);

@@ -104,7 +104,7 @@ void etm_check_program(Etm *etm)
         check_written(etm, A_TRCRSR);
     }
     /* A TRBE takes no notice of the ID. */
-    if (!etm->ete && (!id || id > LAST_TRACE_ID)) {
+    if (etm_feeds_bus(etm) && (!id || id > LAST_TRACE_ID)) {
         coresight_report(cs, "reserved-id", "0x%02x", id);
     }
     if (options & ~known_options(etm)) {

@@ -51,7 +51,9 @@ void etm_drain(Etm *etm)
     etm_unlock(etm);
 
     if (data.size) {
-        coresight_send(CORESIGHT(etm), 0, &data);
+        coresight_send(CORESIGHT(etm),
+                       etm->ete && etm_feeds_bus(etm) ? ETE_BUS_OUTPUT : 0,
+                       &data);
     }
     if (triggered) {
         trbe_detect_trigger(etm_trbe(etm));
@@ -73,7 +75,8 @@ static CoreSight *etm_find_source(CoreSight *cs, unsigned output, uint8_t id)
 {
     Etm *etm = CORESIGHT_ETM(cs);
 
-    return !is_idle(etm) && trace_id(etm) == id ? cs : NULL;
+    return !is_idle(etm) && etm_feeds_bus(etm) && trace_id(etm) == id ? cs :
+                                                                        NULL;
 }
 
 static void start(Etm *etm)

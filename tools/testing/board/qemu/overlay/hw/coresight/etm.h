@@ -6,7 +6,7 @@
  *  + "cpu": the CPU that it traces
  *  + "system-registers": that CPU reaches it through system registers, and
  *    has the trace filter controls of Armv8.4
- *  + "ete": it is an ETE, whose output is its CPU's TRBE
+ *  + "ete": it is an ETE, whose first output is its CPU's TRBE
  *
  * etm.c is the programming model, etm-cpu.c watches the CPU, and
  * etm-sysreg.c adds the system registers.
@@ -77,6 +77,13 @@ static inline bool etm_keeps_power(const Etm *etm)
 static inline Trbe *etm_trbe(const Etm *etm)
 {
     return CORESIGHT_TRBE(etm->parent_obj.outputs[0].peer);
+}
+
+/* An ETE with a way to the bus takes it while its TRBE is disabled. */
+static inline bool etm_feeds_bus(const Etm *etm)
+{
+    return !etm->ete || (etm->parent_obj.outputs[ETE_BUS_OUTPUT].peer &&
+                         !TRBE_FIELD(etm_trbe(etm), TRBLIMITR, E));
 }
 
 static inline void etm_lock(Etm *etm)

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A programmable funnel of eight inputs (CoreSight SoC-400, Arm DDI 0480). */
+/*
+ * A funnel of eight inputs (CoreSight SoC-400, Arm DDI 0480). With the property
+ * "static", all of them are open from reset.
+ */
 
 #include "qemu/osdep.h"
 #include "hw/coresight/component.h"
+#include "hw/qdev-properties.h"
 #include "hw/registerfields.h"
 
 REG32(CTRL, 0x000)
@@ -16,6 +20,7 @@ OBJECT_DECLARE_SIMPLE_TYPE(Funnel, CORESIGHT_FUNNEL)
 struct Funnel {
     CoreSight parent_obj;
 
+    bool is_static;
     uint32_t ctrl;
     uint32_t priority;
 };
@@ -107,13 +112,19 @@ static void funnel_reset(CoreSight *cs)
     Funnel *funnel = CORESIGHT_FUNNEL(cs);
 
     funnel->ctrl = 3 << R_CTRL_HOLD_TIME_SHIFT;
+    funnel->ctrl |= funnel->is_static ? R_CTRL_ENABLE_MASK : 0;
     funnel->priority = 0;
 }
+
+static const Property funnel_properties[] = {
+    DEFINE_PROP_BOOL("static", Funnel, is_static, false),
+};
 
 static void funnel_class_init(ObjectClass *oc, void *data)
 {
     CoreSightClass *class = CORESIGHT_CLASS(oc);
 
+    device_class_set_props(DEVICE_CLASS(oc), funnel_properties);
     class->part = 0x908;
     class->devtype = 0x12;
     class->devid = 0x30 | CORESIGHT_MAX_INPUTS;

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 system_ss.add(when: 'CONFIG_ARM_VIRT', if_true: files(
   'audit.c',
+  'catu.c',
   'component.c',
   'etm-filter.c',
   'etm-packets.c',
@@ -8,6 +9,7 @@ system_ss.add(when: 'CONFIG_ARM_VIRT', if_true: files(
   'fault.c',
   'formatter.c',
   'funnel.c',
+  'inert.c',
   'replicator.c',
   'tmc-etf.c',
   'tmc-etr.c',

@@ -16,9 +16,10 @@ struct Etf {
     uint8_t ram[RAM_SIZE];
 };
 
-static bool etf_rewind(Tmc *tmc)
+static bool etf_begin(Tmc *tmc)
 {
-    tmc->write_pointer = 0;
+    tmc->read_pointer = tmc->write_pointer = 0;
+    tmc->full = false;
     return true;
 }
 
@@ -117,7 +118,8 @@ static void etf_class_init(ObjectClass *oc, void *data)
     class->reset = etf_reset;
     class->flush = etf_flush;
     class->find_source = etf_find_source;
-    CORESIGHT_TMC_CLASS(oc)->rewind = etf_rewind;
+    CORESIGHT_TMC_CLASS(oc)->begin = etf_begin;
+    CORESIGHT_TMC_CLASS(oc)->has_fifo_mode = true;
     CORESIGHT_TMC_CLASS(oc)->store = etf_store;
 }
 

@@ -1,18 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A TMC that writes to system memory: to one flat buffer, or to the 4 KiB
- * pages that a scatter-gather table lists.
+ * pages that a scatter-gather table lists. Its output, if any, is a CATU.
+ *
+ * Properties:
+ *  + "soc-600": it has no scatter-gather, tells its address width, and starts
+ *    a capture with the pointers and STS.Full as software left them
+ *  + "address-bits": that width
  */
 
 #include "qemu/osdep.h"
+#include "catu.h"
 #include "exec/address-spaces.h"
+#include "hw/qdev-properties.h"
+#include "qapi/error.h"
 #include "qemu/units.h"
 #include "tmc.h"
 
-#define ADDRESS_BITS 40
+#define PART_SOC_600 0x9e8
 #define SG_PAGE_SIZE (4 * KiB)
 #define AUTHSTATUS_NON_SECURE_WRITES 0x3
 
+FIELD(DEVID, HAS_WIDTH, 16, 1)
+FIELD(DEVID, WIDTH, 17, 7)
+FIELD(DEVID, NO_SCATTER_GATHER, 24, 1)
 FIELD(SG_ENTRY, TYPE, 0, 2)
 FIELD(SG_ENTRY, PAGE, 4, 28)
 
@@ -22,6 +33,9 @@ OBJECT_DECLARE_SIMPLE_TYPE(Etr, CORESIGHT_ETR)
 
 struct Etr {
     Tmc parent_obj;
+
+    bool soc_600;
+    uint8_t address_bits;
 
     uint32_t axictl;
     uint64_t base;
@@ -38,21 +52,18 @@ static bool is_scattered(const Etr *etr)
     return etr->axictl & R_AXICTL_SCATTER_GATHER_MASK;
 }
 
+static CoreSight *catu_of(Etr *etr)
+{
+    return CORESIGHT(etr)->outputs[0].peer;
+}
+
+/* A CATU checks each page instead, as the ETR comes to it. */
 static bool check_in_ram(Etr *etr, const char *what, uint64_t address,
                          uint64_t size)
 {
-    MemoryRegionSection section = memory_region_find(get_system_memory(),
-                                                     address, size);
-    bool in_ram = section.mr && memory_region_is_ram(section.mr) &&
-                  int128_get64(section.size) == size;
-
-    memory_region_unref(section.mr);
-    if (!in_ram) {
-        coresight_report(CORESIGHT(etr), "dma-outside-ram",
-                         "%s of %" PRIu64 " bytes at 0x%" PRIx64, what, size,
-                         address);
-    }
-    return in_ram;
+    return (catu_of(etr) && !((address + size - 1) >> etr->address_bits)) ||
+           coresight_check_dma(CORESIGHT(etr), what, address, size,
+                               etr->address_bits);
 }
 
 static bool begin_stretch(Etr *etr, uint64_t address, uint64_t size, bool last)
@@ -110,7 +121,7 @@ static bool etr_rewind(Tmc *tmc)
     bool scattered = is_scattered(etr);
 
     if (!tmc->size || tmc->size % (scattered ? SG_PAGE_SIZE : FRAME_SIZE) ||
-        etr->base % FRAME_SIZE || etr->base >> ADDRESS_BITS) {
+        etr->base % FRAME_SIZE) {
         coresight_report(CORESIGHT(tmc), "bad-buffer",
                          "%" PRIu64 " bytes at 0x%" PRIx64, tmc->size,
                          etr->base);
@@ -124,15 +135,57 @@ static bool etr_rewind(Tmc *tmc)
     return begin_next_page(etr);
 }
 
+static bool resume(Etr *etr)
+{
+    Tmc *tmc = CORESIGHT_TMC(etr);
+    uint64_t pointer = tmc->write_pointer;
+
+    if (is_scattered(etr)) {
+        coresight_report(CORESIGHT(etr), "bad-config",
+                         "no scatter-gather here");
+        return false;
+    }
+    if (!etr_rewind(tmc)) {
+        return false;
+    }
+    if (pointer - etr->base >= tmc->size || pointer % FRAME_SIZE) {
+        coresight_report(CORESIGHT(etr), "dma-outside-buffer",
+                         "RWP is at no frame of the buffer");
+        return false;
+    }
+    tmc->write_pointer = pointer;
+    tmc->level = tmc->full ?
+                     tmc->size :
+                     (pointer + tmc->size - tmc->read_pointer) % tmc->size;
+    return true;
+}
+
+static bool etr_begin(Tmc *tmc)
+{
+    bool begun;
+
+    if (CORESIGHT_ETR(tmc)->soc_600) {
+        return resume(CORESIGHT_ETR(tmc));
+    }
+    begun = etr_rewind(tmc);
+    tmc->read_pointer = tmc->write_pointer;
+    tmc->full = false;
+    return begun;
+}
+
 static bool etr_store(Tmc *tmc, const uint8_t frame[FRAME_SIZE])
 {
     Etr *etr = CORESIGHT_ETR(tmc);
+    uint64_t address = tmc->write_pointer;
 
+    if (catu_of(etr) && !catu_translate(catu_of(etr), &address)) {
+        return false;
+    }
     if (fault_strikes(&CORESIGHT(tmc)->faults, FAULT_ETR_WRITE, FRAME_SIZE)) {
         return false;
     }
-    address_space_write(&address_space_memory, tmc->write_pointer,
-                        MEMTXATTRS_UNSPECIFIED, frame, FRAME_SIZE);
+    address_space_write(&address_space_memory, address, MEMTXATTRS_UNSPECIFIED,
+                        frame, FRAME_SIZE);
     tmc->write_pointer += FRAME_SIZE;
     if (tmc->write_pointer != etr->stretch_end) {
         return true;
@@ -189,6 +242,11 @@ static bool etr_write(CoreSight *cs, hwaddr offset, uint32_t value)
             tmc->size = (uint64_t)value * 4;
         }
         break;
+    case A_STS:
+        if (etr->soc_600 && tmc_check_disabled(tmc, offset)) {
+            tmc->full = value & R_STS_FULL_MASK;
+        }
+        return etr->soc_600;
     case A_AXICTL:
         if (tmc_check_disabled(tmc, offset)) {
             etr->axictl = value;
@@ -220,10 +278,32 @@ static void etr_reset(CoreSight *cs)
     etr->base = 0;
 }
 
+static void etr_realize(DeviceState *dev, Error **errp)
+{
+    Etr *etr = CORESIGHT_ETR(dev);
+    CoreSight *cs = CORESIGHT(dev);
+    unsigned bits = etr->address_bits;
+
+    if (bits != 32 && (bits < 40 || bits > 52 || bits % 4)) {
+        error_setg(errp, "an ETR has 32, 40, 44, 48 or 52 address bits");
+    } else if (etr->soc_600) {
+        cs->part = PART_SOC_600;
+        cs->devid |= R_DEVID_HAS_WIDTH_MASK | bits << R_DEVID_WIDTH_SHIFT |
+                     R_DEVID_NO_SCATTER_GATHER_MASK;
+    }
+}
+
+static const Property etr_properties[] = {
+    DEFINE_PROP_BOOL("soc-600", Etr, soc_600, false),
+    DEFINE_PROP_UINT8("address-bits", Etr, address_bits, ETR_DEFAULT_BITS),
+};
+
 static void etr_class_init(ObjectClass *oc, void *data)
 {
     CoreSightClass *class = CORESIGHT_CLASS(oc);
 
+    DEVICE_CLASS(oc)->realize = etr_realize;
+    device_class_set_props(DEVICE_CLASS(oc), etr_properties);
     class->devtype = 0x21;
     class->devid = TMC_DEVID(1);
     class->authstatus = AUTHSTATUS_NON_SECURE_WRITES;
@@ -231,7 +311,7 @@ static void etr_class_init(ObjectClass *oc, void *data)
     class->read = etr_read;
     class->write = etr_write;
     class->reset = etr_reset;
-    CORESIGHT_TMC_CLASS(oc)->rewind = etr_rewind;
+    CORESIGHT_TMC_CLASS(oc)->begin = etr_begin;
     CORESIGHT_TMC_CLASS(oc)->store = etr_store;
 }
 

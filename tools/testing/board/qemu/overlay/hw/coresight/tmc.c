@@ -116,12 +116,12 @@ static void pass_time(Tmc *tmc)
 static bool check_mode(Tmc *tmc)
 {
     CoreSight *cs = CORESIGHT(tmc);
-    bool has_output = cs->outputs[0].peer;
+    bool has_fifo_mode = CORESIGHT_TMC_GET_CLASS(tmc)->has_fifo_mode;
 
     if (tmc->mode == TMC_SOFTWARE_FIFO) {
         coresight_report(cs, "not-modelled", "software FIFO mode");
     } else if (tmc->mode != TMC_CIRCULAR &&
-               (tmc->mode != TMC_HARDWARE_FIFO || !has_output)) {
+               (tmc->mode != TMC_HARDWARE_FIFO || !has_fifo_mode)) {
         coresight_report(cs, "bad-config", "no mode %u here", tmc->mode);
     } else if (!(tmc->ffcr & R_FFCR_FORMAT_MASK)) {
         coresight_report(cs, "not-modelled", "capture without the formatter");
@@ -135,13 +135,11 @@ static void start_capture(Tmc *tmc)
 {
     coresight_check_claimed(CORESIGHT(tmc));
     tmc->level = 0;
-    tmc->full = false;
     tmc->memory_error = false;
     tmc->state = check_mode(tmc) ? TMC_RUNNING : TMC_STOPPED;
-    if (!CORESIGHT_TMC_GET_CLASS(tmc)->rewind(tmc)) {
+    if (!CORESIGHT_TMC_GET_CLASS(tmc)->begin(tmc)) {
         fail_memory(tmc);
     }
-    tmc->read_pointer = tmc->write_pointer;
 }
 
 static void end_capture(Tmc *tmc)

@@ -89,8 +89,9 @@ struct Tmc {
 struct TmcClass {
     CoreSightClass parent_class;
 
-    /* Puts the write pointer at the buffer's start; false on a memory error. */
-    bool (*rewind)(Tmc *tmc);
+    /* Sets the pointers and Tmc.full for a capture; false on a memory error. */
+    bool (*begin)(Tmc *tmc);
+    bool has_fifo_mode;
     /* Stores at the write pointer, moves it, and sets Tmc.full if it wraps. */
     bool (*store)(Tmc *tmc, const uint8_t frame[FRAME_SIZE]);
 };

@@ -30,7 +30,7 @@ static void add_etr(Graph *graph, Node *from, const BoardOptions *options)
 {
     Node *etr = graph_link(from, graph_add(graph, NODE_ETR));
 
-    etr->scatter_gather = options->scatter_gather;
+    etr->scatter_gather = options->scatter_gather && !options->etr_bits;
 }
 
 static void describe_classic(Graph *graph, const BoardOptions *options)
@@ -70,6 +70,7 @@ static void describe_server_one_sink(Graph *graph, const BoardOptions *options)
 
 static void describe_v9(Graph *graph, const BoardOptions *options)
 {
+    graph->tells_of_trbes = true;
     for (unsigned cpu = 0; cpu < options->cpus; cpu++) {
         Node *ete = graph_add(graph, NODE_ETE);
 
@@ -77,30 +78,23 @@ static void describe_v9(Graph *graph, const BoardOptions *options)
     }
 }
 
-static const struct {
-    const char *name;
-    void (*describe)(Graph *graph, const BoardOptions *options);
-    bool has_spe;
-} boards[] = {
+static const Board boards[] = {
     { "classic", describe_classic },
     { "server", describe_server, true },
     { "server-one-sink", describe_server_one_sink, true },
     { "v9", describe_v9, true },
 };
 
-bool board_describe(Graph *graph, const char *name, const BoardOptions *options,
-                    Error **errp)
+const Board *board_find(const char *name, Error **errp)
 {
     g_autoptr(GString) names = g_string_new("");
 
     for (size_t i = 0; i < ARRAY_SIZE(boards); i++) {
         if (g_str_equal(name, boards[i].name)) {
-            boards[i].describe(graph, options);
-            graph->has_spe = boards[i].has_spe;
-            return true;
+            return &boards[i];
         }
         g_string_append_printf(names, " %s", boards[i].name);
     }
     error_setg(errp, "no board is named '%s'; there are:%s", name, names->str);
-    return false;
+    return NULL;
 }

@@ -9,26 +9,32 @@
 #include "chardev/char.h"
 #include "hw/coresight/fault.h"
 #include "qapi/error.h"
+#include "scmi.h"
 
 #define TYPE_CHARDEV_TRACEWELL "chardev-tracewell"
 #define MAX_LINE 256
+#define MAX_ANSWER 4096
 
 typedef struct Control {
     Chardev parent;
 
     char request[MAX_LINE];
     unsigned request_size;
-    char answer[2 * MAX_LINE];
+    char answer[MAX_ANSWER];
 } Control;
 
 DECLARE_INSTANCE_CHECKER(Control, CONTROL, TYPE_CHARDEV_TRACEWELL)
 
-static const char *serve(const char *request, Error **errp)
+static char *serve(const char *request, Error **errp)
 {
     if (g_str_has_prefix(request, "fault ")) {
-        return fault_request(request + strlen("fault "), errp) ? "" : NULL;
+        return fault_request(request + strlen("fault "), errp) ? g_strdup("") :
+                                                                 NULL;
     }
-    error_setg(errp, "unknown request");
+    if (g_str_equal(request, "power")) {
+        return scmi_describe(errp);
+    }
+    error_setg(errp, "the requests are 'fault NAME[:WHERE]' and 'power'");
     return NULL;
 }
 
@@ -46,12 +52,12 @@ static void send_answer(Chardev *chr)
 static void end_request(Control *control)
 {
     Error *error = NULL;
-    const char *result;
+    g_autofree char *result = NULL;
 
     control->request[control->request_size] = '\0';
     control->request_size = 0;
     result = serve(control->request, &error);
-    snprintf(control->answer, sizeof(control->answer), "%s %.500s\n",
+    snprintf(control->answer, sizeof(control->answer), "%s %.4000s\n",
              result ? "ok" : "error", result ?: error_get_pretty(error));
     error_free(error);
     send_answer(CHARDEV(control));

@@ -2,8 +2,7 @@
 /* Describes a board in the device tree, by Linux's arm,coresight-* bindings. */
 
 #include "qemu/osdep.h"
-#include "graph.h"
-#include "ppi.h"
+#include "fdt.h"
 #include "system/device_tree.h"
 #include <libfdt.h>
 
@@ -11,7 +10,7 @@
 
 typedef struct Writer {
     void *fdt;
-    uint32_t clock_phandle;
+    const Supplies *supplies;
     uint32_t *endpoints; /* the phandle of each port of each node */
 } Writer;
 
@@ -67,15 +66,53 @@ static void add_ports(Writer *w, const char *path, const Node *node,
     }
 }
 
-static void add_amba_properties(Writer *w, const char *path, const Node *node)
+static void add_supplies(void *fdt, const char *path, const Supplies *supplies,
+                         const Node *node)
 {
-    char *compatible[] = { (char *)node_types[node->kind].compatible,
-                           (char *)"arm,primecell" };
+    qemu_fdt_setprop_string(fdt, path, "clock-names", "apb_pclk");
+    if (!supplies->power_domain || !node_frame(node)) {
+        qemu_fdt_setprop_cell(fdt, path, "clocks", supplies->fixed_clock);
+        return;
+    }
+    qemu_fdt_setprop_cells(fdt, path, "clocks", supplies->gated_clocks,
+                           node->clock_id);
+    qemu_fdt_setprop_cells(fdt, path, "power-domains", supplies->power_domain,
+                           0);
+}
 
-    qemu_fdt_setprop_string_array(w->fdt, path, "compatible", compatible,
-                                  ARRAY_SIZE(compatible));
-    qemu_fdt_setprop_sized_cells(w->fdt, path, "reg", 2, node_frame(node), 2,
-                                 CORESIGHT_FRAME_SIZE);
+char *node_to_fdt(void *fdt, const Supplies *supplies, const Node *node,
+                  const char *name, unsigned number)
+{
+    hwaddr frame = node_frame(node);
+    char *path = frame ? g_strdup_printf("/%s@%" HWADDR_PRIx, name, frame) :
+                         g_strdup_printf("/%s-%u", name, number);
+
+    qemu_fdt_add_subnode(fdt, path);
+    if (frame) {
+        qemu_fdt_setprop_sized_cells(fdt, path, "reg", 2, frame, 2,
+                                     CORESIGHT_FRAME_SIZE);
+    }
+    /* An ETE is part of its CPU. */
+    if (node->kind == NODE_ETE) {
+        return path;
+    }
+    if (frame || node_is_source(node)) {
+        add_supplies(fdt, path, supplies, node);
+    }
+    if (node_has_fault(node, FAULT_DEEP_IDLE)) {
+        qemu_fdt_setprop(fdt, path, "arm,coresight-loses-context-with-cpu",
+                         NULL, 0);
+    }
+    return path;
+}
+
+void cpu_to_fdt(void *fdt, const char *path, int cpu)
+{
+    g_autofree char *target = g_strdup_printf("/cpus/cpu@%d", cpu);
+
+    if (fdt_path_offset(fdt, target) >= 0) {
+        qemu_fdt_setprop_phandle(fdt, path, "cpu", target);
+    }
 }
 
 static void add_node(Writer *w, const Node *node)
@@ -83,46 +120,30 @@ static void add_node(Writer *w, const Node *node)
     const NodeType *type = &node_types[node->kind];
     const char *name = g_str_has_prefix(type->name, "tmc_") ? type->name + 4 :
                                                               type->name;
-    g_autofree char *path = node_frame(node) ?
-                                g_strdup_printf("/%s@%" HWADDR_PRIx, name,
-                                                node_frame(node)) :
-                                g_strdup_printf("/%s-%u", name, node->index);
+    g_autofree char *path = node_to_fdt(w->fdt, w->supplies, node, name,
+                                        node->index);
+    char *compatible[] = { (char *)type->compatible, (char *)"arm,primecell" };
 
-    qemu_fdt_add_subnode(w->fdt, path);
-    if (node_frame(node)) {
-        add_amba_properties(w, path, node);
-    } else {
-        qemu_fdt_setprop_string(w->fdt, path, "compatible", type->compatible);
-    }
+    qemu_fdt_setprop_string_array(w->fdt, path, "compatible", compatible,
+                                  node_frame(node) ? 2 : 1);
     if (node_is_source(node)) {
-        g_autofree char *cpu = g_strdup_printf("/cpus/cpu@%u", node->index);
-
-        qemu_fdt_setprop_phandle(w->fdt, path, "cpu", cpu);
-    }
-    /* An ETE is part of its CPU, and its way to the TRBE is implied. */
-    if (node->kind == NODE_ETE) {
-        return;
-    }
-    if (node_frame(node) || node_is_source(node)) {
-        qemu_fdt_setprop_cell(w->fdt, path, "clocks", w->clock_phandle);
-        qemu_fdt_setprop_string(w->fdt, path, "clock-names", "apb_pclk");
-    }
-    if (node_has_fault(node, FAULT_DEEP_IDLE)) {
-        qemu_fdt_setprop(w->fdt, path, "arm,coresight-loses-context-with-cpu",
-                         NULL, 0);
+        cpu_to_fdt(w->fdt, path, node->index);
     }
     if (node->scatter_gather) {
         qemu_fdt_setprop(w->fdt, path, "arm,scatter-gather", NULL, 0);
     }
-    add_ports(w, path, node, true);
-    add_ports(w, path, node, false);
+    /* An ETE's way to its TRBE is implied. */
+    if (node->kind != NODE_ETE) {
+        add_ports(w, path, node, true);
+        add_ports(w, path, node, false);
+    }
 }
 
-void graph_to_fdt(const Graph *graph, void *fdt, uint32_t clock_phandle)
+void graph_to_fdt(const Graph *graph, void *fdt, const Supplies *supplies)
 {
     size_t ports = graph->nodes->len * PORTS_PER_NODE;
     g_autofree uint32_t *endpoints = g_new0(uint32_t, ports);
-    Writer writer = { fdt, clock_phandle, endpoints };
+    Writer writer = { fdt, supplies, endpoints };
 
     /* A new node goes first, and Linux numbers devices in the tree's order. */
     for (int i = graph->nodes->len - 1; i >= 0; i--) {
@@ -131,10 +152,5 @@ void graph_to_fdt(const Graph *graph, void *fdt, uint32_t clock_phandle)
         if (node->kind != NODE_TRBE && node_is_described(node)) {
             add_node(&writer, node);
         }
-    }
-    /* One node stands for the TRBEs of all CPUs, of whatever model. */
-    if (graph->counts[NODE_TRBE]) {
-        ppi_add_node(fdt, "/trbe", node_types[NODE_TRBE].compatible, TRBE_INTID,
-                     0);
     }
 }

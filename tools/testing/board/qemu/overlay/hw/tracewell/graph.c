@@ -6,27 +6,121 @@
 
 /* The "virt" machine leaves 0x0a010000 to 0x0bffffff free. */
 const NodeType node_types[NODE_KINDS] = {
-    [NODE_ETM] = { "etm", TYPE_CORESIGHT_ETM, "arm,coresight-etm4x", "ARMHC500",
-                   0x0b000000 },
-    [NODE_SYSREG_ETM] = { "etm", TYPE_CORESIGHT_ETM,
-                          "arm,coresight-etm4x-sysreg", "ARMHC500" },
-    [NODE_ETE] = { "ete", TYPE_CORESIGHT_ETM, "arm,embedded-trace-extension",
-                   "ARMHC500" },
-    [NODE_TRBE] = { "trbe", TYPE_CORESIGHT_TRBE, "arm,trace-buffer-extension" },
-    [NODE_FUNNEL] = { "funnel", TYPE_CORESIGHT_FUNNEL,
-                      "arm,coresight-dynamic-funnel", "ARMHC9FF", 0x0a100000 },
-    [NODE_REPLICATOR] = { "replicator", TYPE_CORESIGHT_REPLICATOR,
-                          "arm,coresight-dynamic-replicator", "ARMHC98D",
-                          0x0a200000 },
-    [NODE_STATIC_REPLICATOR] = { "replicator", TYPE_CORESIGHT_REPLICATOR,
-                                 "arm,coresight-static-replicator",
-                                 "ARMHC985" },
-    [NODE_ETF] = { "tmc_etf", TYPE_CORESIGHT_ETF, "arm,coresight-tmc",
-                   "ARMHC97C", 0x0a300000 },
-    [NODE_ETR] = { "tmc_etr", TYPE_CORESIGHT_ETR, "arm,coresight-tmc",
-                   "ARMHC97C", 0x0a400000 },
-    [NODE_TPIU] = { "tpiu", TYPE_CORESIGHT_TPIU, "arm,coresight-tpiu",
-                    "ARMHC979", 0x0a500000 },
+    [NODE_ETM] = {
+        .name = "etm",
+        .device_type = TYPE_CORESIGHT_ETM,
+        .compatible = "arm,coresight-etm4x",
+        .hid = "ARMHC500",
+        .first_frame = 0x0b000000,
+        .outputs = 1,
+    },
+    [NODE_SYSREG_ETM] = {
+        .name = "etm",
+        .device_type = TYPE_CORESIGHT_ETM,
+        .compatible = "arm,coresight-etm4x-sysreg",
+        .hid = "ARMHC500",
+        .outputs = 1,
+    },
+    [NODE_ETE] = {
+        .name = "ete",
+        .device_type = TYPE_CORESIGHT_ETM,
+        .compatible = "arm,embedded-trace-extension",
+        .hid = "ARMHC500",
+        .outputs = 1,
+    },
+    [NODE_TRBE] = {
+        .name = "trbe",
+        .device_type = TYPE_CORESIGHT_TRBE,
+        .compatible = "arm,trace-buffer-extension",
+    },
+    [NODE_FUNNEL] = {
+        .name = "funnel",
+        .device_type = TYPE_CORESIGHT_FUNNEL,
+        .compatible = "arm,coresight-dynamic-funnel",
+        .hid = "ARMHC9FF",
+        .first_frame = 0x0a100000,
+        .inputs = CORESIGHT_MAX_INPUTS,
+        .outputs = 1,
+    },
+    [NODE_STATIC_FUNNEL] = {
+        .name = "funnel",
+        .device_type = TYPE_CORESIGHT_FUNNEL,
+        .compatible = "arm,coresight-static-funnel",
+        .hid = "ARMHC9FE",
+        .inputs = CORESIGHT_MAX_INPUTS,
+        .outputs = 1,
+    },
+    [NODE_REPLICATOR] = {
+        .name = "replicator",
+        .device_type = TYPE_CORESIGHT_REPLICATOR,
+        .compatible = "arm,coresight-dynamic-replicator",
+        .hid = "ARMHC98D",
+        .first_frame = 0x0a200000,
+        .inputs = 1,
+        .outputs = 2,
+    },
+    [NODE_STATIC_REPLICATOR] = {
+        .name = "replicator",
+        .device_type = TYPE_CORESIGHT_REPLICATOR,
+        .compatible = "arm,coresight-static-replicator",
+        .hid = "ARMHC985",
+        .inputs = 1,
+        .outputs = 2,
+    },
+    [NODE_ETF] = {
+        .name = "tmc_etf",
+        .device_type = TYPE_CORESIGHT_ETF,
+        .compatible = "arm,coresight-tmc",
+        .hid = "ARMHC97C",
+        .first_frame = 0x0a300000,
+        .inputs = 1,
+        .outputs = 1,
+    },
+    [NODE_ETR] = {
+        .name = "tmc_etr",
+        .device_type = TYPE_CORESIGHT_ETR,
+        .compatible = "arm,coresight-tmc",
+        .hid = "ARMHC97C",
+        .first_frame = 0x0a400000,
+        .inputs = 1,
+        .outputs = 1,
+    },
+    [NODE_TPIU] = {
+        .name = "tpiu",
+        .device_type = TYPE_CORESIGHT_TPIU,
+        .compatible = "arm,coresight-tpiu",
+        .hid = "ARMHC979",
+        .first_frame = 0x0a500000,
+        .inputs = 1,
+    },
+    [NODE_CATU] = {
+        .name = "catu",
+        .device_type = TYPE_CORESIGHT_CATU,
+        .compatible = "arm,coresight-catu",
+        .hid = "ARMHC9CA",
+        .first_frame = 0x0a600000,
+        .inputs = 1,
+    },
+    [NODE_CTI] = {
+        .name = "cti",
+        .device_type = TYPE_CORESIGHT_INERT,
+        .compatible = "arm,coresight-cti",
+        .first_frame = 0x0a700000,
+        .part = 0x906,
+    },
+    [NODE_STM] = {
+        .name = "stm",
+        .device_type = TYPE_CORESIGHT_INERT,
+        .compatible = "arm,coresight-stm",
+        .first_frame = 0x0a800000,
+        .part = 0x962,
+    },
+    [NODE_OTHER] = {
+        .name = "other",
+        .device_type = TYPE_CORESIGHT_INERT,
+        .first_frame = 0x0a900000,
+        .inputs = 1,
+    },
 };
 
 void graph_init(Graph *graph)
@@ -39,7 +133,12 @@ Node *graph_add(Graph *graph, NodeKind kind)
     Node *node = g_new0(Node, 1);
 
     node->kind = kind;
-    node->index = graph->counts[kind]++;
+    for (NodeKind other = 0; other < NODE_KINDS; other++) {
+        if (g_str_equal(node_types[other].name, node_types[kind].name)) {
+            node->index += graph->counts[other];
+        }
+    }
+    graph->counts[kind]++;
     node->position = graph->nodes->len;
     g_ptr_array_add(graph->nodes, node);
     return node;

@@ -2,7 +2,7 @@
 /* Offers the guest a power-down state, by Linux's idle-states binding. */
 
 #include "qemu/osdep.h"
-#include "graph.h"
+#include "fdt.h"
 #include "system/device_tree.h"
 #include "target/arm/power-port.h"
 

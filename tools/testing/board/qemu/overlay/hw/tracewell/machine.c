@@ -2,19 +2,18 @@
 /* The "tracewell" machine: "virt", with the trace hardware of one board. */
 
 #include "qemu/osdep.h"
-#include "graph.h"
+#include "high-ram.h"
 #include "hw/arm/virt.h"
-#include "hw/qdev-properties.h"
 #include "ppi.h"
 #include "profilers.h"
 #include "qapi/error.h"
 #include "qemu/cutils.h"
+#include "scmi.h"
 #include "target/arm/cpu.h"
+#include "tree.h"
 
 #define TYPE_TRACEWELL_MACHINE MACHINE_TYPE_NAME("tracewell")
 OBJECT_DECLARE_SIMPLE_TYPE(TracewellMachine, TRACEWELL_MACHINE)
-
-#define FAULTS_OF_A_FRAME (BIT(FAULT_UNPOWERED) | BIT(FAULT_DEBUGGER))
 
 struct TracewellMachine {
     VirtMachineState parent_obj;
@@ -23,73 +22,13 @@ struct TracewellMachine {
     char *reports;
     char *stats;
     char *faults;
+    char *topology;
+    bool gated;
+    uint8_t high_ram;
     BoardOptions options;
     Graph graph;
     uint64_t midrs[2]; /* of each half of the CPUs; zero for the type's own */
 };
-
-static CoreSight *create_device(MachineState *ms, const Node *node)
-{
-    const NodeType *type = &node_types[node->kind];
-    DeviceState *dev = qdev_new(type->device_type);
-    bool in_cpu = node_is_source(node) || node->kind == NODE_TRBE;
-    uint32_t faults = CORESIGHT_GET_CLASS(dev)->faults |
-                      (node_frame(node) ? FAULTS_OF_A_FRAME : 0);
-
-    dev->id = g_strdup_printf("%s%u", type->name, node->index);
-    object_property_add_child(OBJECT(ms), dev->id, OBJECT(dev));
-    audit_add_device(&CORESIGHT(dev)->audit, dev->id);
-    fault_add_site(&CORESIGHT(dev)->faults, dev->id, in_cpu ? node->index : -1,
-                   faults);
-    if (in_cpu) {
-        object_property_set_link(OBJECT(dev), "cpu",
-                                 OBJECT(qemu_get_cpu(node->index)),
-                                 &error_abort);
-    }
-    if (node_is_source(node)) {
-        qdev_prop_set_bit(dev, "system-registers", !node_frame(node));
-        qdev_prop_set_bit(dev, "ete", node->kind == NODE_ETE);
-    }
-    sysbus_realize_and_unref(SYS_BUS_DEVICE(dev), &error_fatal);
-    if (node->kind == NODE_TRBE) {
-        ppi_connect(VIRT_MACHINE(ms), dev, node->index, TRBE_INTID);
-    }
-    return CORESIGHT(dev);
-}
-
-static void create_devices(MachineState *ms, const Graph *graph)
-{
-    for (guint i = 0; i < graph->nodes->len; i++) {
-        Node *node = g_ptr_array_index(graph->nodes, i);
-
-        node->device = create_device(ms, node);
-    }
-    if (graph->has_spe) {
-        add_profilers(VIRT_MACHINE(ms));
-    }
-}
-
-static void wire_devices(const Graph *graph)
-{
-    /* Otherwise each frame would rebuild every CPU's view of memory. */
-    memory_region_transaction_begin();
-    for (guint i = 0; i < graph->nodes->len; i++) {
-        const Node *node = g_ptr_array_index(graph->nodes, i);
-
-        if (node_frame(node) && node_is_described(node)) {
-            sysbus_mmio_map(SYS_BUS_DEVICE(node->device), 0, node_frame(node));
-        }
-        for (unsigned port = 0; port < CORESIGHT_MAX_OUTPUTS; port++) {
-            const NodePort *link = &node->outputs[port];
-
-            if (link->peer) {
-                coresight_connect(node->device, port, link->peer->device,
-                                  link->peer_port);
-            }
-        }
-    }
-    memory_region_transaction_commit();
-}
 
 static void arm_faults(const char *list, Error **errp)
 {
@@ -107,37 +46,72 @@ static void extend_dsdt(VirtMachineState *vms, Aml *dsdt)
     graph_to_dsdt(&TRACEWELL_MACHINE(vms)->graph, dsdt);
 }
 
+static void tell_guest(TracewellMachine *tm, const Board *board,
+                       const Tree *tree)
+{
+    VirtMachineState *vms = VIRT_MACHINE(tm);
+    Supplies supplies = { .fixed_clock = vms->clock_phandle };
+    void *fdt = MACHINE(tm)->fdt;
+
+    vms->extend_dsdt = extend_dsdt;
+    idle_states_to_fdt(fdt, tm->options.cpus);
+    if (tm->gated) {
+        scmi_create(&tm->graph, fdt, &supplies);
+    }
+    if (tree) {
+        tree_to_fdt(tree, fdt, &supplies);
+    } else {
+        graph_to_fdt(&tm->graph, fdt, &supplies);
+    }
+    /* One node stands for the TRBEs of all CPUs, of whatever model. */
+    if (tm->graph.tells_of_trbes) {
+        vms->trbe_intid = TRBE_INTID;
+        ppi_add_node(fdt, "/trbe", node_types[NODE_TRBE].compatible, TRBE_INTID,
+                     0);
+    }
+    if (board->has_spe) {
+        vms->spe_intid = SPE_INTID;
+        profilers_to_fdt(vms);
+    }
+}
+
 static void tracewell_init(MachineState *ms)
 {
     TracewellMachine *tm = TRACEWELL_MACHINE(ms);
     VirtMachineState *vms = VIRT_MACHINE(ms);
-    Graph *graph = &tm->graph;
+    const Board *board = board_find(tm->board, &error_fatal);
+    Tree *tree = tm->topology ? tree_load(tm->topology, &error_fatal) : NULL;
 
-    graph_init(graph);
     if (vms->secure) {
         error_setg(&error_fatal, "the trace units cannot follow Secure code; "
                                  "use secure=off");
     }
     tm->options.cpus = ms->smp.cpus;
-    board_describe(graph, tm->board, &tm->options, &error_fatal);
+    graph_init(&tm->graph);
+    if (tree) {
+        tree_to_graph(tree, &tm->graph, ms->smp.cpus, &error_fatal);
+    } else {
+        board->describe(&tm->graph, &tm->options);
+    }
     audit_open(tm->reports, tm->stats, &error_fatal);
 
     MACHINE_CLASS(object_class_by_name(TYPE_VIRT_MACHINE))->init(ms);
     if (vms->gic_version == VIRT_GIC_VERSION_2) {
         error_setg(&error_fatal, "the board needs gic-version=3");
     }
-    create_devices(ms, graph);
-    arm_faults(tm->faults ?: "", &error_fatal);
-    wire_devices(graph);
-
-    vms->spe_intid = graph->has_spe ? SPE_INTID : 0;
-    vms->trbe_intid = graph->counts[NODE_TRBE] ? TRBE_INTID : 0;
-    vms->extend_dsdt = extend_dsdt;
-    idle_states_to_fdt(ms->fdt, ms->smp.cpus);
-    graph_to_fdt(graph, ms->fdt, vms->clock_phandle);
-    if (graph->has_spe) {
-        profilers_to_fdt(vms);
+    if (tm->gated && vms->bootinfo.firmware_loaded) {
+        error_setg(&error_fatal, "only the device tree can describe gated=on");
     }
+    if (tm->high_ram) {
+        add_high_ram(vms, tm->high_ram, &error_fatal);
+    }
+    graph_create_devices(&tm->graph, ms, &tm->options);
+    if (board->has_spe) {
+        add_profilers(vms);
+    }
+    arm_faults(tm->faults ?: "", &error_fatal);
+    graph_wire_devices(&tm->graph);
+    tell_guest(tm, board, tree);
 }
 
 /* "virt" makes the CPUs, and this is the one call before it realizes each. */
@@ -175,6 +149,11 @@ static void set_stats(Object *obj, const char *value, Error **errp)
     set_string(&TRACEWELL_MACHINE(obj)->stats, value);
 }
 
+static void set_topology(Object *obj, const char *value, Error **errp)
+{
+    set_string(&TRACEWELL_MACHINE(obj)->topology, value);
+}
+
 static void set_faults(Object *obj, const char *value, Error **errp)
 {
     if (phase_check(PHASE_MACHINE_INITIALIZED)) {
@@ -209,6 +188,11 @@ static void set_static_replicator(Object *obj, bool value, Error **errp)
     TRACEWELL_MACHINE(obj)->options.static_replicator = value;
 }
 
+static void set_gated(Object *obj, bool value, Error **errp)
+{
+    TRACEWELL_MACHINE(obj)->gated = value;
+}
+
 static void tracewell_instance_init(Object *obj)
 {
     TracewellMachine *tm = TRACEWELL_MACHINE(obj);
@@ -216,6 +200,15 @@ static void tracewell_instance_init(Object *obj)
     tm->board = g_strdup("classic");
     tm->options.scatter_gather = true;
     VIRT_MACHINE(obj)->gic_version = VIRT_GIC_VERSION_3;
+
+    object_property_add_uint8_ptr(obj, "etr-bits", &tm->options.etr_bits,
+                                  OBJ_PROP_FLAG_WRITE);
+    object_property_set_description(obj, "etr-bits",
+                                    "Use SoC-600 ETRs of this address width");
+    object_property_add_uint8_ptr(obj, "high-ram", &tm->high_ram,
+                                  OBJ_PROP_FLAG_WRITE);
+    object_property_set_description(obj, "high-ram",
+                                    "Add RAM beyond this many address bits");
 }
 
 static void tracewell_class_init(ObjectClass *oc, void *data)
@@ -236,6 +229,12 @@ static void tracewell_class_init(ObjectClass *oc, void *data)
     object_class_property_add_str(oc, "stats", NULL, set_stats);
     object_class_property_set_description(oc, "stats",
                                           "CSV file of each device's work");
+    object_class_property_add_str(oc, "topology", NULL, set_topology);
+    object_class_property_set_description(
+        oc, "topology", "Device tree whose CoreSight to build");
+    object_class_property_add_bool(oc, "gated", NULL, set_gated);
+    object_class_property_set_description(oc, "gated",
+                                          "Gate clocks and power through SCMI");
     object_class_property_add_str(oc, "faults", NULL, set_faults);
     object_class_property_set_description(oc, "faults",
                                           "NAME[:WHERE], joined by +");

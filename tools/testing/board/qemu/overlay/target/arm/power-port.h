@@ -21,4 +21,7 @@ void arm_power_down(ARMCPU *cpu, ARMPowerLoss loss);
 /* Whether the CPU still sleeps in a call that gave ARM_POWER_IDLE. */
 bool arm_power_is_idle(ARMCPU *cpu);
 
+/* If set, sees each firmware call before PSCI. True if it has answered. */
+extern bool (*arm_power_controller)(ARMCPU *cpu);
+
 #endif

@@ -22,10 +22,15 @@ OBJECT_DECLARE_TYPE(CoreSight, CoreSightClass, CORESIGHT)
 #define TYPE_CORESIGHT_ETR "coresight-etr"
 #define TYPE_CORESIGHT_TPIU "coresight-tpiu"
 #define TYPE_CORESIGHT_TRBE "coresight-trbe"
+#define TYPE_CORESIGHT_CATU "coresight-catu"
+#define TYPE_CORESIGHT_INERT "coresight-inert"
 
 #define CORESIGHT_FRAME_SIZE 0x1000
 #define CORESIGHT_MAX_INPUTS 8
 #define CORESIGHT_MAX_OUTPUTS 2
+/* An ETE's output 0 is its TRBE. */
+#define ETE_BUS_OUTPUT 1
+#define ETR_DEFAULT_BITS 40
 
 typedef struct CoreSightPort {
     CoreSight *peer;
@@ -71,6 +76,10 @@ struct CoreSight {
     FaultSite faults;
     CoreSightPort inputs[CORESIGHT_MAX_INPUTS];
     CoreSightPort outputs[CORESIGHT_MAX_OUTPUTS];
+    uint16_t part; /* these two start as the class's */
+    uint32_t devid;
+    bool clock_gated;
+    bool power_gated;
     uint8_t claim;
     bool debugger_has_tag;
     bool locked;
@@ -112,6 +121,10 @@ uint32_t coresight_read(CoreSight *cs, hwaddr offset);
 void coresight_write(CoreSight *cs, hwaddr offset, uint32_t value);
 /* Reports unless self-hosted software alone holds a claim tag. */
 void coresight_check_claimed(CoreSight *cs);
+
+/* Reports unless the range is RAM, and within reach of @bits of address. */
+bool coresight_check_dma(CoreSight *cs, const char *what, uint64_t address,
+                         uint64_t size, unsigned bits);
 
 void coresight_send(CoreSight *cs, unsigned output, const TraceData *data);
 void coresight_flush_input(CoreSight *cs, unsigned input);

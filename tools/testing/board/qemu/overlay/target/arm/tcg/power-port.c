@@ -10,6 +10,8 @@ typedef struct PowerPort {
     uint64_t wakes_at;
 } PowerPort;
 
+bool (*arm_power_controller)(ARMCPU *cpu);
+
 static PowerPort *port_of(ARMCPU *cpu)
 {
     static PowerPort *ports;
