@@ -60,9 +60,16 @@ static void tell_place(int status, void *unused)
 		printf("# at allocation %u\n", nth);
 }
 
+/* Those that modules have made of pages, which kmemleak does not follow. */
+static unsigned int count_views(void)
+{
+	return occurrences(read_text("/proc/vmallocinfo"), "] vmap");
+}
+
 void walk(const struct pmu *pmu, pid_t victim, bool (*try)(void))
 {
 	unsigned int stride = atoi(getenv("STRIDE") ?: "1"), failed = 0, harmful = 0;
+	unsigned int views = count_views();
 
 	expect(stride);
 	pin(nth_cpu(&cpus, 0));
@@ -76,7 +83,7 @@ void walk(const struct pmu *pmu, pid_t victim, bool (*try)(void))
 		tap_allow(0);
 		harmed = try();
 		expect(injected || !harmed);
-		expect(!strstr(read_text("/proc/vmallocinfo"), "[tracewell_"));
+		expect_eq(count_views(), views);
 		expect_sound(pmu);
 		clean = injected ? 0 : clean + 1;
 		failed += injected;
