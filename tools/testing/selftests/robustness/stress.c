@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Races recorders against each other, hotplug, module unload and sysfs. The environment can set
- * SEED and DURATION, in seconds. A seed repeats each process's choices, but not their timing.
+ * Races recorders against each other, hotplug, module unload and sysfs. The environment gives
+ * DURATION, in seconds, and may give SEED. That repeats each process's choices, but not the timing.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -173,6 +173,7 @@ static void is_sound(void)
 
 int main(void)
 {
+	tap_require(getenv("DURATION"), "DURATION in its environment");
 	drivers_read();
 	tap_require(CPU_COUNT(&cpus) > 1, "two CPUs");
 	seed = setting("SEED", 1);
