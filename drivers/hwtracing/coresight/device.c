@@ -9,7 +9,7 @@
 #include "firmware.h"
 #include "trace-id.h"
 
-const struct bus_type tw_bus = {
+tw_bus_type tw_bus = {
 	.name = "coresight",
 };
 

@@ -9,7 +9,7 @@
 /* Guards the graph, the trace-ID maps, and the lifetimes of sessions and paths. */
 extern struct mutex tw_mutex;
 
-extern const struct bus_type tw_bus;
+extern tw_bus_type tw_bus;
 
 /**
  * struct tw_connection - a trace bus from an output port to another device's input port

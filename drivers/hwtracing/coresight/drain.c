@@ -241,8 +241,7 @@ void tw_drain_load(void)
 
 		INIT_CSD(&summons->from_afar, answer, NULL);
 		summons->from_itself = IRQ_WORK_INIT_HARD(answer_itself);
-		hrtimer_init(&summons->timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-		summons->timer.function = tick;
+		hrtimer_setup(&summons->timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	}
 }
 

@@ -58,7 +58,7 @@ int tw_register_drivers(struct amba_driver *amba, struct platform_driver *platfo
 
 	if (err)
 		return err;
-	err = __platform_driver_register(platform, owner);
+	err = __platform_driver_register(platform, owner, NULL);
 	if (err)
 		amba_driver_unregister(amba);
 	return err;
@@ -120,4 +120,5 @@ static void __exit tracewell_exit(void)
 module_exit(tracewell_exit);
 
 MODULE_DESCRIPTION("Tracewell CoreSight framework and cs_etm PMU");
+MODULE_IMPORT_NS(TRACEWELL);
 MODULE_LICENSE("GPL");

@@ -6,17 +6,9 @@
 
 #include "trace-id.h"
 
-/* A perf that ignores HW_ID records assumes these. From CPU 48 on they are out of range. */
-#define LEGACY_BASE 0x10
-
-static unsigned int legacy_id(unsigned int cpu)
-{
-	return LEGACY_BASE + 2 * cpu;
-}
-
 static bool is_legacy(const struct tw_id_map *map, unsigned int id)
 {
-	return id >= LEGACY_BASE && id % 2 == 0 && id < legacy_id(map->nr_cpus);
+	return id >= TW_ID_LEGACY_BASE && id % 2 == 0 && id < tw_id_legacy(map->nr_cpus);
 }
 
 struct tw_id_map *tw_id_map_alloc(struct tw_id_census *census, unsigned int nr_cpus)
@@ -43,7 +35,7 @@ EXPORT_SYMBOL_IF_KUNIT(tw_id_map_free);
 /* The lowest wins. */
 static u64 cost(const struct tw_id_map *map, unsigned int id, unsigned int cpu)
 {
-	if (id == legacy_id(cpu))
+	if (id == tw_id_legacy(cpu))
 		return 0;
 	return (map->census->sinks[id] ? BIT_ULL(63) : 0) | (is_legacy(map, id) ? BIT_ULL(62) : 0) |
 	       (map->ids[id].freed + 1);

@@ -3,12 +3,22 @@
 #define _TW_TRACE_ID_H
 
 #include <linux/bitmap.h>
+#include <linux/tracewell/compat.h>
 #include <linux/types.h>
 
 /* The architecture reserves 0x00, and 0x70 upwards. */
 #define TW_ID_FIRST 0x01
 #define TW_ID_END   0x70
 #define TW_NR_IDS   (TW_ID_END - TW_ID_FIRST)
+
+/* A perf that gets no HW_ID records assumes these. From CPU 48 on they are out of range. */
+#define TW_ID_LEGACY_BASE 0x10
+#define TW_ID_LEGACY_CPUS ((TW_ID_END - TW_ID_LEGACY_BASE) / 2)
+
+static inline unsigned int tw_id_legacy(unsigned int cpu)
+{
+	return TW_ID_LEGACY_BASE + 2 * cpu;
+}
 
 /* How many sinks hold each ID, so that maps can avoid each other's while some are left. */
 struct tw_id_census {

@@ -23,7 +23,7 @@ struct option {
 static u64 config_word(const struct perf_event_attr *attr, unsigned int word)
 {
 	const u64 words[CONFIG_WORDS] = { attr->config, attr->config1, attr->config2,
-					  attr->config3 };
+					  perf_attr_config3(attr) };
 
 	return words[word];
 }
@@ -84,6 +84,8 @@ static umode_t format_mode(struct kobject *kobj, struct attribute *attr, int ind
 {
 	u64 listed = dev_to_spe_pmu(kobj_to_dev(kobj))->model.features | ALWAYS_LISTED;
 
+	if (to_option(attr)->word == 3 && !TW_HAVE_CONFIG3)
+		return 0;
 	return to_option(attr)->needs & ~listed ? 0 : attr->mode;
 }
 
@@ -149,11 +151,11 @@ int tw_spe_check_attr(const struct perf_event_attr *attr, const struct spe_model
 			"it excludes both user space and the kernel; use the u or k modifier");
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		return refuse(refusal, -EOPNOTSUPP, "SPE keeps no branch stack; leave out -b");
-	if (attr->config1 & attr->config3)
+	if (attr->config1 & perf_attr_config3(attr))
 		return refuse(
 			refusal, -EINVAL,
 			"event_filter and inv_event_filter share bits %#llx, so nothing can pass",
-			attr->config1 & attr->config3);
+			attr->config1 & perf_attr_config3(attr));
 	return check_options(attr, model, refusal);
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_spe_check_attr);

@@ -112,7 +112,7 @@ static ssize_t cpumask_show(struct device *dev, struct device_attribute *attr, c
 }
 static DEVICE_ATTR_RO(cpumask);
 
-static ssize_t data_source_read(struct file *file, struct kobject *kobj, struct bin_attribute *attr,
+static ssize_t data_source_read(struct file *file, struct kobject *kobj, tw_bin_attribute *attr,
 				char *buf, loff_t offset, size_t count)
 {
 	struct spe_sources *sources = &dev_to_spe_pmu(kobj_to_dev(kobj))->sources;
@@ -129,8 +129,8 @@ static ssize_t data_source_read(struct file *file, struct kobject *kobj, struct 
 }
 
 /* A binary file, since a text one is not told the offset. */
-static ssize_t data_source_write(struct file *file, struct kobject *kobj,
-				 struct bin_attribute *attr, char *buf, loff_t offset, size_t count)
+static ssize_t data_source_write(struct file *file, struct kobject *kobj, tw_bin_attribute *attr,
+				 char *buf, loff_t offset, size_t count)
 {
 	static DEFINE_MUTEX(update_lock);
 	struct spe_pmu *spe = dev_to_spe_pmu(kobj_to_dev(kobj));
@@ -147,7 +147,7 @@ static ssize_t data_source_write(struct file *file, struct kobject *kobj,
 static BIN_ATTR_RW(data_source, 0);
 
 static struct attribute *files[] = { &dev_attr_cpumask.attr, NULL };
-static struct bin_attribute *binary_files[] = { &bin_attr_data_source, NULL };
+static tw_bin_attribute *binary_files[] = { &bin_attr_data_source, NULL };
 
 const struct attribute_group spe_pmu_group = {
 	.attrs = files,

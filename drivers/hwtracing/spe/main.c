@@ -22,7 +22,8 @@
 struct spe_device {
 	struct device *dev;
 	unsigned int irq;
-	cpumask_t cpus;
+	const struct cpumask *cpus;
+	void __percpu *cookie; /* tells apart devices that share an interrupt number */
 	struct list_head pmus; /* changes only in hotplug callbacks, which never overlap */
 	struct hlist_node hotplug;
 };
@@ -53,7 +54,7 @@ static int cpu_arrives(unsigned int cpu, struct hlist_node *node)
 	struct spe_ids ids;
 	const char *why;
 
-	if (!cpumask_test_cpu(cpu, &device->cpus))
+	if (!cpumask_test_cpu(cpu, device->cpus))
 		return 0;
 	why = spe_read_ids(&ids) ?: tw_spe_describe(&ids, &model);
 	if (why) {
@@ -78,7 +79,7 @@ static int cpu_leaves(unsigned int cpu, struct hlist_node *node)
 {
 	struct spe_device *device = hlist_entry(node, struct spe_device, hotplug);
 
-	if (!cpumask_test_cpu(cpu, &device->cpus) || !cpumask_test_and_clear_cpu(cpu, &driven_cpus))
+	if (!cpumask_test_cpu(cpu, device->cpus) || !cpumask_test_and_clear_cpu(cpu, &driven_cpus))
 		return 0;
 
 	/* perf takes its events off the CPU only later. */
@@ -102,15 +103,15 @@ static int power_changes(struct notifier_block *block, unsigned long action, voi
 
 static struct notifier_block power_notifier = { .notifier_call = power_changes };
 
-static void spe_remove(struct platform_device *pdev)
+static void spe_remove(void *data)
 {
-	struct spe_device *device = platform_get_drvdata(pdev);
+	struct spe_device *device = data;
 	struct spe_pmu *spe, *next;
 
 	cpuhp_state_remove_instance(hotplug_state, &device->hotplug);
 	list_for_each_entry_safe(spe, next, &device->pmus, link)
 		spe_pmu_destroy(spe);
-	spe_free_irq(device->irq);
+	free_percpu_irq(device->irq, device->cookie);
 }
 
 static int spe_probe(struct platform_device *pdev)
@@ -127,24 +128,29 @@ static int spe_probe(struct platform_device *pdev)
 	device = devm_kzalloc(dev, sizeof(*device), GFP_KERNEL);
 	if (!device)
 		return -ENOMEM;
-	irq = platform_get_irq(pdev, 0);
+	device->cookie = devm_alloc_percpu(dev, char);
+	if (!device->cookie)
+		return -ENOMEM;
+	irq = platform_get_irq_affinity(pdev, 0, &device->cpus);
 	if (irq < 0)
 		return irq;
-	if (!irq_is_percpu_devid(irq) || irq_get_percpu_devid_partition(irq, &device->cpus))
+	if (!irq_is_percpu_devid(irq))
 		return dev_err_probe(dev, -EINVAL,
 				     "perf cannot use SPE: the firmware's interrupt is no PPI\n");
 	device->dev = dev;
 	device->irq = irq;
 	INIT_LIST_HEAD(&device->pmus);
-	platform_set_drvdata(pdev, device);
 
-	error = spe_request_irq(irq);
+	error = request_percpu_irq_affinity(irq, spe_run_interrupt, KBUILD_MODNAME, device->cpus,
+					    device->cookie);
 	if (error)
 		return dev_err_probe(dev, error, "perf cannot use SPE: its interrupt is taken\n");
 	error = cpuhp_state_add_instance(hotplug_state, &device->hotplug);
-	if (error)
-		spe_free_irq(irq);
-	return error;
+	if (error) {
+		free_percpu_irq(irq, device->cookie);
+		return error;
+	}
+	return devm_add_action_or_reset(dev, spe_remove, device);
 }
 
 static const struct of_device_id of_ids[] = { { .compatible =
@@ -158,7 +164,6 @@ MODULE_DEVICE_TABLE(platform, platform_ids);
 
 static struct platform_driver spe_driver = {
 	.probe = spe_probe,
-	.remove = spe_remove,
 	.id_table = platform_ids,
 	.driver = {
 		.name = "tracewell-spe",
@@ -213,4 +218,5 @@ static void __exit spe_exit(void)
 module_exit(spe_exit);
 
 MODULE_DESCRIPTION("Arm Statistical Profiling Extension, with its data-source encoding");
+MODULE_IMPORT_NS(TRACEWELL);
 MODULE_LICENSE("GPL");

@@ -3,6 +3,7 @@
 #define _TW_SPE_MODEL_H
 
 #include <linux/bits.h>
+#include <linux/tracewell/compat.h>
 #include <linux/types.h>
 
 /* Features are the flags of PMSIDR_EL1, and one that the version implies. */

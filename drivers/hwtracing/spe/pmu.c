@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
+#include <linux/tracewell/contextidr.h>
 #include <linux/vmalloc.h>
 
 #include "attr.h"
@@ -14,6 +15,11 @@
 #include "run.h"
 
 static DEFINE_IDA(numbers);
+
+static void stop_naming_threads(struct perf_event *event)
+{
+	tw_contextidr_put();
+}
 
 static int grant_rights(struct perf_event *event)
 {
@@ -30,8 +36,10 @@ static int grant_rights(struct perf_event *event)
 	 * CONTEXTIDR holds IDs of the initial namespace, which name other threads elsewhere.
 	 * Without context packets, decoders follow perf's context-switch records.
 	 */
-	if (!denied && IS_ENABLED(CONFIG_PID_IN_CONTEXTIDR) && task_is_in_init_pid_ns(current))
+	if (!denied && task_is_in_init_pid_ns(current) && !tw_contextidr_get()) {
 		event->hw.flags |= SPE_EVENT_CONTEXT;
+		event->destroy = stop_naming_threads;
+	}
 	return 0;
 }
 
@@ -188,7 +196,6 @@ struct spe_pmu *spe_pmu_create(struct device *parent, const struct spe_model *mo
 	tw_spe_sources_init(&spe->sources, model->ids.midr);
 	spe->pmu = (struct pmu){
 		.module = THIS_MODULE,
-		.parent = parent,
 		.attr_groups = groups,
 		.capabilities = PERF_PMU_CAP_EXCLUSIVE | PERF_PMU_CAP_ITRACE,
 		.task_ctx_nr = perf_sw_context,
@@ -201,6 +208,7 @@ struct spe_pmu *spe_pmu_create(struct device *parent, const struct spe_model *mo
 		.setup_aux = spe_setup_aux,
 		.free_aux = spe_free_aux,
 	};
+	perf_pmu_set_parent(&spe->pmu, parent);
 
 	error = perf_pmu_register(&spe->pmu, spe->name, -1);
 	if (error) {

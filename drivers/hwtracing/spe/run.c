@@ -173,9 +173,9 @@ static void suspend(struct run *run)
 		hrtimer_try_to_cancel(&run->retry);
 }
 
-static irqreturn_t handle_interrupt(int irq, void *data)
+irqreturn_t spe_run_interrupt(int irq, void *unused)
 {
-	struct run *run = data;
+	struct run *run = this_cpu_ptr(&runs);
 	u64 status;
 
 	if (!perf_get_aux(&run->handle))
@@ -257,16 +257,6 @@ void spe_run_power_up(void)
 		resume(run);
 }
 
-int spe_request_irq(unsigned int irq)
-{
-	return request_percpu_irq(irq, handle_interrupt, KBUILD_MODNAME, &runs);
-}
-
-void spe_free_irq(unsigned int irq)
-{
-	free_percpu_irq(irq, &runs);
-}
-
 void spe_runs_init(void)
 {
 	int cpu;
@@ -274,8 +264,7 @@ void spe_runs_init(void)
 	for_each_possible_cpu(cpu) {
 		struct run *run = per_cpu_ptr(&runs, cpu);
 
-		hrtimer_init(&run->retry, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-		run->retry.function = retry;
+		hrtimer_setup(&run->retry, retry, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 		init_irq_work(&run->fault_logger, log_fault);
 	}
 }

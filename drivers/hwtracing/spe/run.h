@@ -2,6 +2,7 @@
 #ifndef _TW_SPE_RUN_H
 #define _TW_SPE_RUN_H
 
+#include <linux/irqreturn.h>
 #include <linux/perf_event.h>
 
 /* In hw.flags: the event may record which thread runs. */
@@ -9,8 +10,7 @@
 
 void spe_runs_init(void);
 void spe_runs_exit(void);
-int spe_request_irq(unsigned int irq);
-void spe_free_irq(unsigned int irq);
+irqreturn_t spe_run_interrupt(int irq, void *unused);
 
 /* These act on the calling CPU, with interrupts off. */
 void spe_run_start(struct perf_event *event);

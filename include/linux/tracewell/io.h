@@ -4,6 +4,7 @@
 #define _LINUX_TRACEWELL_IO_H
 
 #include <linux/io.h>
+#include <linux/tracewell/compat.h>
 #include <linux/types.h>
 
 #define TW_CLAIMSET   0xfa0

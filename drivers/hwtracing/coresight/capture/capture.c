@@ -107,7 +107,8 @@ static int make_room(struct tw_capture *sink, struct tw_session *session)
 	err = tw_session_reserve(session, sink->sink.buffer_size, 1);
 	if (err || sink->sink.size >= session->buffers[0]->size)
 		return err;
-	trace = kvrealloc(sink->sink.trace, session->buffers[0]->size, GFP_KERNEL);
+	trace = kvrealloc_from(sink->sink.trace, sink->sink.size, session->buffers[0]->size,
+			       GFP_KERNEL);
 	if (!trace)
 		return -ENOMEM;
 	sink->sink.trace = trace;

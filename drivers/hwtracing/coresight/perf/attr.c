@@ -52,7 +52,7 @@ static struct attribute *formats[] = {
 	FORMAT(retstack, "config", BIT(TW_BIT_RETSTACK)),
 	FORMAT(sinkid, "config2", ATTR2_SINK_ID),
 	FORMAT(configid, "config2", ATTR2_CONFIG_ID),
-	FORMAT(cc_threshold, "config3", ATTR3_CC_THRESHOLD),
+	TW_HAVE_CONFIG3 ? FORMAT(cc_threshold, "config3", ATTR3_CC_THRESHOLD) : NULL,
 	NULL,
 };
 
@@ -88,7 +88,7 @@ const char *tw_attr_to_config(const struct perf_event_attr *attr, struct tw_conf
 	if (preset >= ARRAY_SIZE(burst_periods))
 		return "autofdo has no such preset; use 1 to 9";
 	if ((attr->config & ~(OPTIONS | ATTR_PRESET)) || attr->config1 ||
-	    (attr->config3 & ~ATTR3_CC_THRESHOLD))
+	    (perf_attr_config3(attr) & ~ATTR3_CC_THRESHOLD))
 		return "it sets unknown config bits; use the options in cs_etm's format folder";
 	if (attr->exclude_host && attr->exclude_guest)
 		return "it excludes both the host and guests; use the H or G modifier";
@@ -98,12 +98,10 @@ const char *tw_attr_to_config(const struct perf_event_attr *attr, struct tw_conf
 		return "the idle task cannot be excluded; leave out the I modifier";
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		return "branch stacks come from decoding; leave out -b, and report with --itrace=l";
-	if ((attr->config & TW_CONTEXT_OPTIONS) && !IS_ENABLED(CONFIG_PID_IN_CONTEXTIDR))
-		return "this kernel lacks CONFIG_PID_IN_CONTEXTIDR; use --per-thread or contextid=0";
 
 	*config = (struct tw_config){
 		.options = attr->config & OPTIONS,
-		.cc_threshold = attr->config3,
+		.cc_threshold = perf_attr_config3(attr),
 	};
 	if (!attr->exclude_host)
 		config->host = levels;

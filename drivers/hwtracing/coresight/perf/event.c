@@ -3,6 +3,7 @@
 #include <asm/virt.h>
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
+#include <linux/tracewell/contextidr.h>
 
 #include "../trace-id.h"
 #include "attr.h"
@@ -40,7 +41,7 @@ static const struct tw_event *find_rival(const struct perf_event *new)
 			       NULL;
 	}
 	rcu_read_lock();
-	context = READ_ONCE(new->hw.target->perf_event_ctxp);
+	context = perf_task_context(new->hw.target);
 	if (context)
 		list_for_each_entry_rcu(old, &context->event_list, event_entry)
 			if (old->pmu == new->pmu &&
@@ -141,6 +142,11 @@ static int add_path(struct tw_event *tw, unsigned int cpu, struct tw_device *sin
 			tw, -ENOSPC,
 			"%s has no trace ID left for CPU %u, as a sink serves at most %d CPUs; choose fewer with -C, or use taskset with --per-thread",
 			obstacle.device, cpu, TW_NR_IDS);
+	if (!err && !TW_HAVE_HW_ID && path->trace_id != tw_id_legacy(cpu))
+		err = refuse(
+			tw, -ENOSPC,
+			"this kernel cannot tell perf the trace ID of CPU %u; choose among CPUs 0-%d with -C, or use taskset with --per-thread",
+			cpu, TW_ID_LEGACY_CPUS - 1);
 	return err;
 }
 
@@ -238,6 +244,11 @@ static int confine(struct tw_event *tw)
 	return 0;
 }
 
+static bool names_threads(const struct tw_event *tw)
+{
+	return tw->config.options & TW_CONTEXT_OPTIONS;
+}
+
 static int set_up(struct tw_event *tw)
 {
 	const char *cause = tw_attr_to_config(&tw->opened->attr, &tw->config);
@@ -256,14 +267,20 @@ static int set_up(struct tw_event *tw)
 	 * A sink's trace all goes to one ring. In a thread's own ring and with no context packets,
 	 * that of another thread would pass for its own.
 	 */
-	if (tw->opened->cpu < 0 && !(tw->config.options & TW_CONTEXT_OPTIONS))
+	if (tw->opened->cpu < 0 && !names_threads(tw))
 		owner.apart = tw;
+	if (names_threads(tw) && tw_contextidr_get())
+		return refuse(
+			tw, -EINVAL,
+			"naming threads needs CONFIG_PID_IN_CONTEXTIDR or tracepoints; use --per-thread or contextid=0");
 
 	err = draw_paths(tw, &owner, false);
 	if (err == -EAGAIN) {
 		tw_run_drain_sinks();
 		err = draw_paths(tw, &owner, true);
 	}
+	if (err && names_threads(tw))
+		tw_contextidr_put();
 	if (!err && tw->watches_guests && !tw_guest_watch())
 		tw_log("perf event of %s may record guests as the host, since KVM cannot be followed; build the kernel with CONFIG_TRACEPOINTS",
 		       tw->name);
@@ -290,6 +307,8 @@ static void destroy(struct perf_event *event)
 	}
 	if (tw->watches_guests)
 		tw_guest_unwatch();
+	if (names_threads(tw))
+		tw_contextidr_put();
 	tw_event_put(tw);
 }
 

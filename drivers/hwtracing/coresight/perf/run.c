@@ -261,7 +261,6 @@ void tw_run_init(void)
 	for_each_possible_cpu(cpu) {
 		struct hrtimer *timer = &per_cpu(runs, cpu).retry;
 
-		hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-		timer->function = retry;
+		hrtimer_setup(timer, retry, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	}
 }

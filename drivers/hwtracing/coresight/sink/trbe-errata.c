@@ -26,7 +26,9 @@ static const struct {
 void tw_trbe_apply_errata(struct trbe *trbe, u32 midr)
 {
 	for (unsigned int i = 0; i < ARRAY_SIZE(errata); i++) {
-		if (!is_midr_in_range(midr, &errata[i].cpus))
+		const struct midr_range *cpus = &errata[i].cpus;
+
+		if (!midr_is_cpu_model_range(midr, cpus->model, cpus->rv_min, cpus->rv_max))
 			continue;
 		trbe->flaws |= errata[i].flaw;
 		if (errata[i].flaw == TRBE_UNUSABLE)

@@ -6,6 +6,7 @@
 #include <asm/cputype.h>
 #include <asm/sysreg.h>
 #include <linux/bitfield.h>
+#include <linux/kvm_host.h>
 
 #include "trbe.h"
 
@@ -32,6 +33,7 @@ static void disable(const struct trbe *trbe)
 	if (trbe->flaws & TRBE_NEEDS_SECOND_DRAIN)
 		drain();
 	isb();
+	kvm_disable_trbe();
 }
 
 static void clear_status(void)
@@ -74,6 +76,7 @@ static int start(void *priv, struct tw_buffer *window)
 	write_sysreg_s(TRBSR_EL1_TRG, SYS_TRBSR_EL1);
 	isb();
 	write_sysreg_s((u64)(window->data + window->size) | TRBLIMITR_RUN, SYS_TRBLIMITR_EL1);
+	kvm_enable_trbe();
 	isb();
 	return 0;
 }

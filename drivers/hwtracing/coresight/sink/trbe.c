@@ -78,9 +78,10 @@ static void give_up_irq(void *arg)
 	free_percpu_irq(device->irq, device->units);
 }
 
-static int take_irq(struct device *dev, struct trbe_device *device)
+static int take_irq(struct device *dev, struct trbe_device *device, const struct cpumask *affinity)
 {
-	int err = request_percpu_irq(device->irq, tw_trbe_interrupt, KBUILD_MODNAME, device->units);
+	int err = request_percpu_irq_affinity(device->irq, tw_trbe_interrupt, KBUILD_MODNAME,
+					      affinity, device->units);
 
 	if (err)
 		return dev_err_probe(dev, err, "perf cannot use TRBE: its interrupt is taken\n");
@@ -95,6 +96,7 @@ static int take_irq(struct device *dev, struct trbe_device *device)
 static int trbe_probe(struct platform_device *pdev)
 {
 	struct device *dev = &pdev->dev;
+	const struct cpumask *affinity;
 	struct trbe_device *device;
 	unsigned int cpu;
 	int irq, err;
@@ -103,7 +105,7 @@ static int trbe_probe(struct platform_device *pdev)
 		return dev_err_probe(
 			dev, -EPERM,
 			"KPTI unmaps perf's buffer in user space; boot with kpti=off\n");
-	irq = platform_get_irq(pdev, 0);
+	irq = platform_get_irq_affinity(pdev, 0, &affinity);
 	if (irq < 0)
 		return irq;
 	device = devm_kzalloc(dev, sizeof(*device), GFP_KERNEL);
@@ -113,14 +115,15 @@ static int trbe_probe(struct platform_device *pdev)
 	device->units = devm_alloc_percpu(dev, struct trbe);
 	if (!device->units)
 		return -ENOMEM;
-	if (!irq_is_percpu_devid(irq) || irq_get_percpu_devid_partition(irq, &device->cpus))
+	if (!irq_is_percpu_devid(irq))
 		return dev_err_probe(dev, -EINVAL,
 				     "perf cannot use TRBE: the firmware's interrupt is no PPI\n");
 
+	cpumask_copy(&device->cpus, affinity);
 	for_each_cpu(cpu, &device->cpus)
 		if (!is_usable(dev, per_cpu_ptr(device->units, cpu), cpu))
 			cpumask_clear_cpu(cpu, &device->cpus);
-	err = take_irq(dev, device);
+	err = take_irq(dev, device, affinity);
 	for_each_cpu(cpu, &device->cpus)
 		err = err ?: add_sink(dev, per_cpu_ptr(device->units, cpu));
 	return err;

@@ -93,7 +93,7 @@ int tw_etm4_identify(struct etm4 *etm)
 	features->kernel_at_el2 = is_kernel_in_hyp_mode();
 	features->min_cc_threshold = FIELD_GET(TRCIDR3_CCITMIN, features->idr[3]);
 	if (features->min_cc_threshold == MISREPORTED_CCITMIN &&
-	    is_midr_in_range_list(read_cpuid_id(), misreport_ccitmin))
+	    this_cpu_in_midr_ranges(misreport_ccitmin))
 		features->min_cc_threshold = ACTUAL_CCITMIN;
 	return 0;
 }

@@ -16,7 +16,7 @@ from pathlib import Path
 from . import initramfs, machine, products
 from .kernels import Kernel
 from .qemu import qemu
-from .roots import guest, in_toolbox
+from .roots import in_toolbox
 from .steps import Failure, say, tail
 
 SPLAT = re.compile(
@@ -86,7 +86,7 @@ def check_efi_stub(kernel: Kernel) -> None:
 def boot(options: argparse.Namespace, kernel: Kernel, scratch: Path) -> int:
     if options.firmware == "acpi":
         check_efi_stub(kernel)
-    mounts = {"/qemu": qemu(), "/guest": guest(), "/Image": kernel.image}
+    mounts = {"/qemu": qemu(), "/guest": kernel.root, "/Image": kernel.image}
     mounts |= {"/board": scratch, "/cwd": Path.cwd()}
     initramfs.pack(scratch, kernel, options.drivers)
     products.programs(scratch)

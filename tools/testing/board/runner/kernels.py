@@ -4,10 +4,10 @@
 import re
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from .roots import guest, in_toolbox, source
+from .roots import download, guest, guest_with_perf_of, in_toolbox, source
 from .steps import BOARD, JOBS, Failure, cached, digest, step
 
 CROSS = ["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"]
@@ -32,6 +32,20 @@ for name; do find /guest/usr/lib/modules -name "$name.ko.xz" -exec cp -t /out {}
 unxz /out/*.xz
 """
 
+# The headers move below /kernel, and take the toolbox's compiler in place of their own.
+UNPACK = """
+for deb in /debs/*.deb; do case $deb in */linux-perf_*) ;; *) dpkg -x "$deb" all;; esac; done
+find all -type f -name 'vmlinuz*' -exec mv {} Image ';'
+for name; do find all -name "$name.ko*" -exec mv -t . {} +; done
+find . -maxdepth 1 -name '*.xz' -exec unxz {} +
+mkdir -p usr/lib
+mv all/usr/src usr
+mv all/usr/lib/linux-kbuild-* usr/lib
+rm -r all
+sed -i 's|/usr/src|/kernel&|; s/gcc-[0-9]*$/gcc/' usr/src/*-arm64/Makefile \\
+    usr/src/*-arm64/.kernelvariables
+"""
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -41,6 +55,7 @@ class Kernel:
     modules: list[Path]
     kdir: str  # inside the toolbox
     mounts: dict[str, Path]  # what kdir needs there
+    root: Path = field(default_factory=guest)  # the guest's, with the perf that goes with it
 
 
 def distro() -> Kernel:
@@ -56,6 +71,27 @@ def distro() -> Kernel:
     folder = cached("distro", [source("linux-image-*.deb").name, *WANTED], fill)
     headers = str(source(f"linux-headers-{release}"))
     return Kernel(folder.name, release, folder / "Image", list(folder.glob("*.ko")), headers, {})
+
+
+def packaged(name: str, suite: str) -> Kernel:
+    """The kernel of another Debian release, with its perf."""
+
+    def fill(folder: Path, log: Path) -> None:
+        mounts = {"/debs": download(suite) / "debs", "/kernel": folder}
+        command = in_toolbox(["sh", "-ec", UNPACK, "-", *WANTED], mounts, "/kernel")
+        step(f"unpacking the {name} kernel", command, log)
+
+    folder = cached(name, [download(suite).name, UNPACK, *WANTED], fill)
+    headers = next(folder.glob("usr/src/linux-headers-*-arm64")).name
+    return Kernel(
+        folder.name,
+        headers.removeprefix("linux-headers-"),
+        folder / "Image",
+        list(folder.glob("*.ko")),
+        f"/kernel/usr/src/{headers}",
+        {"/kernel": folder},
+        guest_with_perf_of(suite),
+    )
 
 
 def built_tree(name: str, tree: Path, kdir: str) -> Kernel:
@@ -102,6 +138,9 @@ NAMED: dict[str, Callable[[], Kernel]] = {
     "distro": distro,
     "lean": lambda: compiled("lean"),
     "kasan": lambda: compiled("kasan", "lean"),
+    "bare": lambda: compiled("bare", "lean"),
+    "old": lambda: packaged("old", "bookworm"),
+    "next": lambda: packaged("next", "trixie-backports"),
 }
 
 

@@ -17,10 +17,12 @@ PKG_CONFIG = "pkgconf --with-path=/usr/lib/aarch64-linux-gnu/pkgconfig"
 # GCOV_PROFILE counts only on a kernel with CONFIG_GCOV_KERNEL.
 MODULES = """
 rsync -rlpc --delete --exclude-from=/src/.gitignore \
-    /src/.gitignore /src/Kbuild /src/Kconfig /src/Makefile /src/drivers /src/include /out
+    /src/.gitignore /src/Kbuild /src/Kconfig /src/Makefile \
+    /src/compat /src/drivers /src/include /out
 GCOV_PROFILE=y make "$@"
-xargs -a modules.order -I% sh -c 'aarch64-linux-gnu-strip -g -o /dest/$(basename % .o).ko \
-    $(dirname %)/$(basename % .o).ko'
+for entry in $(cat modules.order); do
+    aarch64-linux-gnu-strip -g -o "/dest/$(basename "${entry%.*}").ko" "${entry%.*}.ko"
+done
 """
 
 

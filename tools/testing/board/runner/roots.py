@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The two Debian 13 roots: the toolbox that builds, and the arm64 root that boots."""
+"""The Debian roots: the toolbox that builds, and the arm64 root that boots."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Mapping
 from functools import cache
@@ -11,9 +12,9 @@ from .steps import BOARD, Command, Failure, cached, step
 
 # A tar stream leaves the files to the caller, who can then delete them without a namespace.
 BOOTSTRAP = """
-folder=$1; shift
+folder=$1 suite=$2; shift 2
 export TMPDIR=${TMPDIR:-/var/tmp}  # Debian 13 keeps /tmp in memory
-mmdebstrap --skip=check/qemu "$@" trixie - | tar -x -C "$folder" --no-same-owner --exclude=./dev
+mmdebstrap --skip=check/qemu "$@" "$suite" - | tar -x -C "$folder" --no-same-owner --exclude=./dev
 """
 
 # Installing the arm64 kernel packages would pull in a boot chain, so they are only unpacked.
@@ -38,14 +39,39 @@ ln -s mawk /guest/usr/bin/awk
 ln -s which.debianutils /guest/usr/bin/which
 """
 
+# The kernel's packages are split differently in each release, but all are named for its version.
+FETCH_KERNEL = """
+export APT_CONFIG=$MMDEBSTRAP_APT_CONFIG
+mkdir -m 777 "$1/debs"
+cd "$1/debs"
+apt-cache -t "$2" depends --recurse --important linux-image-arm64 linux-headers-arm64 |
+    grep -x 'linux-[a-z]*-[0-9][^:]*' | sed "/^linux-kbuild/s/$/:$3/" |
+    xargs apt-get -t "$2" download linux-perf
+"""
+ADD_BACKPORTS = (
+    """sed -i -E '1{p;s/ (\\S+) main/ \\1-backports main/}' "$1/etc/apt/sources.list" """
+)
+
+# The tool needs Debian 13's libraries, so another perf only adds those that it alone links.
+SWAP_PERF = """
+cp -al "$1/." "$3"
+cp -aln "$2/usr/lib/aarch64-linux-gnu" "$3/usr/lib"
+rm -rf "$3/usr/lib/perf-core"
+dpkg -x "$2"/debs/linux-perf_*.deb "$3"
+"""
+
 
 def packages(name: str) -> str:
     lines = (BOARD / "packages" / f"{name}.txt").read_text().splitlines()
     return ",".join(word for line in lines for word in line.partition("#")[0].split())
 
 
-def bootstrap(title: str, folder: Path, log: Path, *options: str) -> None:
-    step(title, ["bash", "-eo", "pipefail", "-c", BOOTSTRAP, "-", folder, *options], log)
+def bootstrap(title: str, folder: Path, log: Path, *options: str, suite: str = "trixie") -> None:
+    step(title, ["bash", "-eo", "pipefail", "-c", BOOTSTRAP, "-", folder, suite, *options], log)
+
+
+def native() -> str:
+    return subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
 
 
 @cache
@@ -53,14 +79,13 @@ def toolbox() -> Path:
     def fill(folder: Path, log: Path) -> None:
         if subprocess.call([BOARD / "setup"], stdout=2):
             raise Failure("this machine lacks packages that the board needs")
-        native = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
         script = FETCH_SOURCES.replace("'", "'\\''")
         bootstrap(
             "making the toolbox",
             folder,
             log,
             "--variant=apt",
-            f"--architectures={native},arm64",
+            f"--architectures={native()},arm64",
             f"--include={packages('toolbox')}",
             f"--customize-hook=chroot \"$1\" sh -ec '{script}'",
         )
@@ -85,6 +110,47 @@ def guest() -> Path:
     return cached("guest", [packages("guest"), kernel, FINISH_GUEST], fill)
 
 
+@cache
+def download(suite: str) -> Path:
+    """A root with the libraries of a suite's perf, and in debs/ that and its kernel's packages."""
+    base = suite.removesuffix("-backports")
+
+    def fill(folder: Path, log: Path) -> None:
+        fetch = shlex.join(["sh", "-ec", FETCH_KERNEL, "-"])
+        bootstrap(
+            f"fetching the kernel and perf of {suite}",
+            folder,
+            log,
+            "--variant=extract",
+            f"--architectures=arm64,{native()}",
+            f"--include=linux-perf/{suite}" if suite != base else "--include=linux-perf",
+            f"--setup-hook={ADD_BACKPORTS if suite != base else 'true'}",
+            f'--extract-hook={fetch} "$1" {suite} {native()}',
+            suite=base,
+        )
+
+    return cached(suite, [FETCH_KERNEL], fill)
+
+
+def dkms() -> Path:
+    """Debian's package, without the compiler that it would pull in."""
+    hook = 'cd "$1/tmp" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download dkms && mv dkms_* ..'
+
+    def fill(folder: Path, log: Path) -> None:
+        options = "--variant=extract", "--include=base-files", f"--extract-hook={hook}"
+        bootstrap("fetching dkms", folder, log, *options)
+
+    return next(cached("dkms", [hook], fill).glob("dkms_*.deb"))
+
+
+def guest_with_perf_of(suite: str) -> Path:
+    def fill(folder: Path, log: Path) -> None:
+        command: Command = ["sh", "-ec", SWAP_PERF, "-", guest(), download(suite), folder]
+        step(f"adding the perf of {suite}", command, log)
+
+    return cached(f"guest-{suite}", [guest().name, download(suite).name, SWAP_PERF], fill)
+
+
 def in_toolbox(command: Command, mounts: Mapping[str, Path], cwd: str = "/") -> list[str]:
     """The command line that runs command in the toolbox, with the host's folders at mounts."""
     root = toolbox()
@@ -94,7 +160,7 @@ def in_toolbox(command: Command, mounts: Mapping[str, Path], cwd: str = "/") -> 
         # The guest then sees the caller's files as root's, as perf demands of perf.data.
         words += ["--unshare-user", "--uid", "0", "--gid", "0"]
     # Piece by piece, which leaves room for mounts below /usr/src and /usr/local.
-    for path in [root / "etc", *root.glob("usr/*"), *root.glob("usr/src/*")]:
+    for path in [root / "etc", root / "var/lib/dpkg", *root.glob("usr/*"), *root.glob("usr/src/*")]:
         if path.name not in ("src", "local"):
             words += ["--ro-bind", path, "/" / path.relative_to(root)]
     for path in root.iterdir():

@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0
+# Writes tracewell-features.h, in which TW_HAVE_X is 1 or 0 for each PROBE(X) of probes.c.
+
+features := $(obj)/compat/tracewell-features.h
+targets += compat/probes.out
+clean-files += compat/tracewell-features.h
+
+# With no warnings, the compiler names a line only for an error. The release is among the flags so
+# that another kernel is asked afresh.
+probe-flags = $(NOSTDINC_FLAGS) $(LINUXINCLUDE) -include $(srctree)/include/linux/compiler_types.h \
+	$(filter-out -W%,$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS)) -DKBUILD_MODNAME='"$(KERNELRELEASE)"' \
+	-w -fsyntax-only $(if $(CONFIG_CC_IS_CLANG),-ferror-limit=0)
+
+quiet_cmd_probe = PROBE   $<
+      cmd_probe = mkdir -p $(@D); $(CC) $(probe-flags) $< 2>&1 | awk -F '[:(,]' \
+	'FILENAME != ARGV[2] { if ($$1 == ARGV[2]) failed[$$2]; next } \
+	$$1 == "PROBE" { print "$(pound)define TW_HAVE_" $$2, !(FNR in failed) }' - $< >$@
+
+$(obj)/compat/probes.out: $(tracewell)/compat/probes.c $(objtree)/include/generated/autoconf.h FORCE
+	$(call if_changed,probe)
+
+# This one was declared long before it was exported. A tree being built has no list of exports yet.
+hw-id-exported = $(if $(KBUILD_EXTMOD), \
+	grep -cw perf_report_aux_output_id $(objtree)/Module.symvers, \
+	grep -c 'EXPORT.*perf_report_aux_output_id' $(srctree)/kernel/events/core.c)
+
+filechk_features = cat $<; echo "$(pound)define TW_HAVE_HW_ID $$($(hw-id-exported))"
+
+$(features): $(obj)/compat/probes.out FORCE
+	$(call filechk,features)

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel has a feature if the compiler finds no fault in its line. So each takes one line, and
+ * names a function without calling it, which old compilers would let pass.
+ */
+#include <linux/amba/bus.h>
+#include <linux/cpu.h>
+#include <linux/interrupt.h>
+#include <linux/kvm_host.h>
+#include <linux/module.h>
+#include <linux/perf_event.h>
+#include <linux/platform_device.h>
+#include <linux/property.h>
+
+/* A kernel that wants a namespace as a bare word would take the quotes for part of its name. */
+#undef MODULE_INFO
+#define MODULE_INFO(tag, info) sizeof(struct { static_assert(sizeof(info) == sizeof("X"), #tag); })
+
+#define PROBE(feature, expression)                       \
+	__maybe_unused static void probe_##feature(void) \
+	{                                                \
+		(void)(expression);                      \
+	}
+#define IS(thing, type) BUILD_BUG_ON_ZERO(!__same_type(thing, type))
+
+PROBE(AMBA_OWNER, __amba_driver_register);
+PROBE(AUX_PAUSE, PERF_PMU_CAP_AUX_PAUSE);
+PROBE(AUX_PREFER_LARGE, PERF_PMU_CAP_AUX_PREFER_LARGE);
+PROBE(CAP_ISIDENTICAL, cap_isidentical);
+PROBE(CONFIG3, offsetof(struct perf_event_attr, config3));
+PROBE(CPUS_GUARD, class_cpus_read_lock_constructor);
+PROBE(FREE_FWNODE, __free_fwnode_handle);
+PROBE(FREE_KVFREE, __free_kvfree);
+PROBE(HRTIMER_SETUP, hrtimer_setup);
+PROBE(IRQ_AFFINITY, request_percpu_irq_affinity);
+PROBE(KVM_TRBE, kvm_enable_trbe);
+PROBE(MIDR_OF_THIS_CPU, is_midr_in_range_list(NULL));
+PROBE(NAMESPACE_STRINGS, MODULE_IMPORT_NS("X"));
+PROBE(ONE_TASK_CONTEXT, IS(current->perf_event_ctxp, struct perf_event_context *));
+PROBE(PERF_ALLOW_KERNEL, IS(perf_allow_kernel, int(void)));
+PROBE(PLATFORM_MOD_NAME, __platform_driver_register(NULL, NULL, NULL));
+PROBE(PMU_PARENT, offsetof(struct pmu, parent));
+PROBE(SHORT_KVREALLOC, kvrealloc(NULL, 1, GFP_KERNEL));
+PROBE(SHORT_STRSCPY, strscpy(current->comm, ""));
