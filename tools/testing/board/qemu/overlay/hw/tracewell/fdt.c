@@ -74,6 +74,10 @@ static void add_supplies(void *fdt, const char *path, const Supplies *supplies,
         qemu_fdt_setprop_cell(fdt, path, "clocks", supplies->fixed_clock);
         return;
     }
+    if (node->kind == NODE_REPLICATOR) {
+        /* The binding has only this way to say that its filters are reset. */
+        qemu_fdt_setprop(fdt, path, "qcom,replicator-loses-context", NULL, 0);
+    }
     qemu_fdt_setprop_cells(fdt, path, "clocks", supplies->gated_clocks,
                            node->clock_id);
     qemu_fdt_setprop_cells(fdt, path, "power-domains", supplies->power_domain,

@@ -23,6 +23,6 @@ char *node_to_fdt(void *fdt, const Supplies *supplies, const Node *node,
 void cpu_to_fdt(void *fdt, const char *path, int cpu);
 void graph_to_fdt(const Graph *graph, void *fdt, const Supplies *supplies);
 /* Gives an idle state to each CPU that has a unit with FAULT_DEEP_IDLE. */
-void idle_states_to_fdt(void *fdt, unsigned cpus);
+void add_idle_states(void *fdt, unsigned cpus);
 
 #endif

@@ -1,12 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Offers the guest a power-down state, by Linux's idle-states binding. */
+/* A power-down state: its node in the device tree, and the way out of it. */
 
 #include "qemu/osdep.h"
 #include "fdt.h"
+#include "hw/intc/gicv3_internal.h"
 #include "system/device_tree.h"
 #include "target/arm/power-port.h"
 
 #define STATE "/cpus/idle-states/deep-idle"
+
+/*
+ * Software turns its GIC CPU interface off on the way down, and counts on the
+ * redistributor's wake request. QEMU has none, so the interface stands in.
+ */
+static void listen_for_wakeup(Notifier *notifier, void *data)
+{
+    GICv3CPUState *gic = cpu_env(current_cpu)->gicv3state;
+
+    if (*(ARMPowerLoss *)data == ARM_POWER_IDLE) {
+        gic->icc_igrpen[GICV3_G1NS] = 1;
+        gicv3_cpuif_update(gic);
+    }
+}
+
+static void add_waker(unsigned cpu)
+{
+    Notifier *waker = g_new0(Notifier, 1);
+
+    waker->notify = listen_for_wakeup;
+    arm_power_add_notifier(ARM_CPU(qemu_get_cpu(cpu)), waker);
+}
 
 /* It is cheap, so that a governor picks it for almost every sleep. */
 static uint32_t add_state(void *fdt)
@@ -25,7 +48,7 @@ static uint32_t add_state(void *fdt)
     return phandle;
 }
 
-void idle_states_to_fdt(void *fdt, unsigned cpus)
+void add_idle_states(void *fdt, unsigned cpus)
 {
     uint32_t state = 0;
 
@@ -33,6 +56,7 @@ void idle_states_to_fdt(void *fdt, unsigned cpus)
         g_autofree char *path = g_strdup_printf("/cpus/cpu@%u", cpu);
 
         if (fault_armed_on_cpu(cpu, FAULT_DEEP_IDLE)) {
+            add_waker(cpu);
             state = state ?: add_state(fdt);
             qemu_fdt_setprop_cell(fdt, path, "cpu-idle-states", state);
             /* "virt" leaves this out for a lone CPU. */

@@ -54,7 +54,7 @@ static void tell_guest(TracewellMachine *tm, const Board *board,
     void *fdt = MACHINE(tm)->fdt;
 
     vms->extend_dsdt = extend_dsdt;
-    idle_states_to_fdt(fdt, tm->options.cpus);
+    add_idle_states(fdt, tm->options.cpus);
     if (tm->gated) {
         scmi_create(&tm->graph, fdt, &supplies);
     }
