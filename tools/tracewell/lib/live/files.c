@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -26,15 +27,11 @@ bool file_exists(const char *format, ...)
 char *file_first_line(const char *format, ...)
 {
 	scoped_string path = formatted(format);
-	FILE *file = fopen(path, "re");
-	char line[BUFSIZ];
-	bool found;
+	char *line = file_contents(path).data;
 
-	if (!file)
-		return NULL;
-	found = fgets(line, sizeof(line), file);
-	fclose(file);
-	return found ? xstrndup(line, strcspn(line, "\n")) : NULL;
+	if (line)
+		line[strcspn(line, "\n")] = '\0';
+	return line;
 }
 
 char *link_basename(const char *format, ...)
@@ -43,6 +40,43 @@ char *link_basename(const char *format, ...)
 	char target[PATH_MAX] = "";
 
 	return readlink(path, target, sizeof(target) - 1) > 0 ? xstrdup(lbasename(target)) : NULL;
+}
+
+struct text read_to_end(int fd)
+{
+	struct text text = {};
+	char block[BUFSIZ];
+	ssize_t got;
+
+	while ((got = read(fd, block, sizeof(block))) > 0)
+		text_add(&text, block, got);
+	text_add(&text, "", 1);
+	text.len--;
+	return text;
+}
+
+struct text file_contents(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct text text = {};
+
+	if (fd >= 0) {
+		text = read_to_end(fd);
+		close(fd);
+	}
+	return text;
+}
+
+bool file_mentions(const char *const *words, const char *format, ...)
+{
+	scoped_string path = formatted(format);
+	struct text text = file_contents(path);
+	bool found = false;
+
+	for (; text.data && *words; words++)
+		found |= !!memmem(text.data, text.len, *words, strlen(*words));
+	free(text.data);
+	return found;
 }
 
 long long file_number(long long fallback, const char *format, ...)

@@ -5,7 +5,7 @@
 
 #include <glob.h>
 
-#include "base/util.h"
+#include "base/text.h"
 
 struct paths {
 	char **at;
@@ -32,6 +32,15 @@ bool file_exists(const char *format, ...) ATTRIBUTE_PRINTF_1;
 /* These two return NULL if there is none. The caller frees the result. */
 char *file_first_line(const char *format, ...) ATTRIBUTE_PRINTF_1;
 char *link_basename(const char *format, ...) ATTRIBUTE_PRINTF_1;
+
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Whether any of the WORDS() is in the file. It may hold NULs itself. */
+bool file_mentions(const char *const *words, const char *format, ...) ATTRIBUTE_PRINTF_2;
+
+/* All of a file with a NUL after it, which the caller frees. Its data is NULL if it does not open. */
+struct text file_contents(const char *path);
+struct text read_to_end(int fd);
 
 /* The number that a file begins with, in decimal or 0x hex, or else @fallback. */
 long long file_number(long long fallback, const char *format, ...) ATTRIBUTE_PRINTF_2;
