@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: drain-costs switches|delivery|interrupts per-thread|per-cpu
+ * Usage: drain-costs switches|delivery|interrupts|untraced per-thread|per-cpu
  *
  * Traces itself on the board, and prints lines of a name and a number. Under --icount a nanosecond
  * is an instruction. The drivers' share is what is left after the same work has been timed under an
@@ -52,6 +52,15 @@ static struct perf_event_attr software_attr(enum perf_sw_ids id)
 
 	attr.config = id;
 	return attr;
+}
+
+static struct event open_dummy(void)
+{
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_DUMMY);
+	struct event event;
+
+	expect_eq(event_open(&event, &attr, THIS_THREAD, ANY_CPU), 0);
+	return event;
 }
 
 /* A second ring, on a CPU where nothing runs, makes a recording like perf's default. */
@@ -123,12 +132,9 @@ static long time_slices(const struct event *event, int slices, long count)
 
 static void measure_slices(size_t ring, int slices, long count)
 {
-	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_DUMMY);
-	struct event event;
-	long untraced;
+	struct event event = open_dummy();
+	long untraced = time_slices(&event, slices, count);
 
-	expect_eq(event_open(&event, &attr, THIS_THREAD, ANY_CPU), 0);
-	untraced = time_slices(&event, slices, count);
 	event_close(&event);
 
 	jumps = 0;
@@ -170,9 +176,9 @@ static uint64_t longest_silence(const struct event *timer)
 	return longest;
 }
 
-static void measure_interrupts(void)
+static void measure_interrupts(struct event event)
 {
-	struct event event = open_trace(HUGE_RING), timer = open_timer();
+	struct event timer = open_timer();
 
 	event_enable(&timer);
 	event_enable(&event);
@@ -188,7 +194,8 @@ static void measure_interrupts(void)
 	stations(TIMER_NS);
 	event_disable(&timer);
 	printf("delay %lu\n", longest_silence(&timer) - TIMER_NS);
-	print_delivered(&event);
+	if (event.control)
+		print_delivered(&event);
 }
 
 int main(int argc, char **argv)
@@ -207,7 +214,9 @@ int main(int argc, char **argv)
 	else if (!strcmp(argv[1], "delivery"))
 		measure_slices(MIB, SLICES, SLICE_JUMPS);
 	else if (!strcmp(argv[1], "interrupts"))
-		measure_interrupts();
+		measure_interrupts(open_trace(HUGE_RING));
+	else if (!strcmp(argv[1], "untraced"))
+		measure_interrupts(open_dummy());
 	else
 		fail("there is no measure '%s'", argv[1]);
 	return 0;

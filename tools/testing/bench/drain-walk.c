@@ -10,9 +10,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../selftests/lib/event.h"
 #include "../selftests/lib/tap.h"
 #include "../selftests/lib/task.h"
 #include "drain-stations.h"
+
+#define TURN_NS 400000
 
 static long laps;
 static int cpu;
@@ -44,12 +47,28 @@ static void move_to_first_cpu(pid_t reader)
 	expect(!sched_setaffinity(reader, sizeof(first), &first));
 }
 
+/*
+ * Under --icount the CPUs take turns, each until the next timer of any. With only the tick, a reader
+ * that has been woken could wait for milliseconds, as it would not on a CPU of its own.
+ */
+static void keep_turns_short(void)
+{
+	struct perf_event_attr attr = event_attr("software");
+	struct event timer;
+
+	attr.config = PERF_COUNT_SW_CPU_CLOCK;
+	attr.sample_period = TURN_NS;
+	expect_eq(event_open(&timer, &attr, ANY_THREAD, 0), 0);
+	event_enable(&timer);
+}
+
 int main(int argc, char **argv)
 {
 	expect(argc >= 4);
 	laps = strtol(argv[1], NULL, 10);
 	expect(laps >= 4);
 	move_to_first_cpu(getppid());
+	keep_turns_short();
 
 	/* The children start from this CPU, so it is the last to get busy. */
 	pin(strtol(argv[3], NULL, 10));
