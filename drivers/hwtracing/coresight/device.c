@@ -2,11 +2,12 @@
 /* The coresight bus, and the life of a device on it. */
 #include <kunit/visibility.h>
 #include <linux/module.h>
+#include <linux/pm_runtime.h>
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 
 #include "device.h"
-#include "firmware.h"
+#include "firmware/firmware.h"
 #include "trace-id.h"
 
 tw_bus_type tw_bus = {
@@ -116,12 +117,38 @@ void tw_device_destroy(struct tw_device *device, const struct tw_step *steps)
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_device_destroy);
 
-/* Keeps a device of the graph registered, and its driver loaded. */
+int tw_power_up(struct device *parent)
+{
+	int err = pm_runtime_get_sync(parent);
+
+	/* Where runtime PM is off, so is power saving. */
+	if (err >= 0 || err == -EACCES)
+		return 0;
+	pm_runtime_put_noidle(parent);
+	tw_log("%s does not power up (%pe), so perf cannot use it; check its clocks and power domain",
+	       dev_name(parent), ERR_PTR(err));
+	return err;
+}
+
+void tw_power_down(struct device *parent)
+{
+	pm_runtime_put(parent);
+}
+
+/* Keeps a device of the graph registered and powered, and its driver loaded. */
 int tw_device_pin(struct tw_device *device)
 {
+	struct device *parent = device->dev.parent;
+
 	lockdep_assert_held(&tw_mutex);
-	if (!device->pins && !try_module_get(device->dev.parent->driver->owner))
-		return -ENODEV;
+	if (!device->pins) {
+		if (!try_module_get(parent->driver->owner))
+			return -ENODEV;
+		if (tw_power_up(parent)) {
+			module_put(parent->driver->owner);
+			return -EIO;
+		}
+	}
 	device->pins++;
 	return 0;
 }
@@ -131,6 +158,7 @@ void tw_device_unpin(struct tw_device *device)
 	lockdep_assert_held(&tw_mutex);
 	if (--device->pins)
 		return;
+	tw_power_down(device->dev.parent);
 	module_put(device->dev.parent->driver->owner);
 	wake_up_var(&device->pins);
 }

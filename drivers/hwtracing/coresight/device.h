@@ -49,6 +49,7 @@ struct tw_ports {
  * @hold_lock: guards @holder and @holds
  * @holder: the session whose trace passes through it now
  * @holds: that session's running paths
+ * @rests_until: after it has failed, no path tries it before this time in jiffies
  * @claimed: its hardware is ours; guarded by the run lock of the holder's sink
  * @open: a link's open ports; likewise
  * @needed: those of them that running paths use; likewise
@@ -80,6 +81,7 @@ struct tw_device {
 	raw_spinlock_t hold_lock;
 	struct tw_session *holder;
 	unsigned int holds;
+	u64 rests_until;
 	bool claimed;
 	struct tw_ports open;
 	struct tw_ports needed;
@@ -121,6 +123,9 @@ void tw_device_destroy(struct tw_device *device, const struct tw_step *steps);
 int tw_device_add_ids(struct tw_device *device);
 int tw_device_add(struct tw_device *device);
 void tw_device_del(struct tw_device *device);
+
+int tw_power_up(struct device *parent);
+void tw_power_down(struct device *parent);
 
 int tw_device_pin(struct tw_device *device);
 void tw_device_unpin(struct tw_device *device);

@@ -15,7 +15,7 @@
 #include <linux/irq_work.h>
 #include <linux/smp.h>
 
-#include "path.h"
+#include "flow.h"
 
 #define LEAST_DELAY (50 * NSEC_PER_USEC)
 #define MOST_DELAY  NSEC_PER_MSEC
@@ -24,15 +24,21 @@
 #define PATIENCE_US (20 * USEC_PER_MSEC)
 
 struct summons {
-	struct tw_path *path; /* that the CPU runs */
-	void (*restart)(void);
 	call_single_data_t from_afar;
 	struct irq_work from_itself;
+	struct irq_work to_recover;
 	struct hrtimer timer;
 	const struct tw_session *timed; /* for which the timer is queued; only ever compared */
 };
 
 static DEFINE_PER_CPU(struct summons, summonses);
+
+static struct tw_path *drained_path(void)
+{
+	struct tw_path *path = tw_flow_here();
+
+	return path && path->user->restart ? path : NULL;
+}
 
 static u64 time_for(size_t bytes, u64 rate)
 {
@@ -56,22 +62,36 @@ EXPORT_SYMBOL_IF_KUNIT(tw_pace_delay);
 
 static void arm(struct summons *summons, s64 delay)
 {
-	summons->timed = summons->path->session;
+	summons->timed = tw_flow_here()->session;
 	hrtimer_start(&summons->timer, max_t(s64, delay, LEAST_DELAY),
 		      HRTIMER_MODE_REL_PINNED_HARD);
 }
 
 static void answer(void *unused)
 {
-	struct summons *summons = this_cpu_ptr(&summonses);
+	struct tw_path *path = drained_path();
 
-	if (summons->path && READ_ONCE(summons->path->session->drain.wanted))
-		summons->restart();
+	if (path && READ_ONCE(path->session->drain.wanted))
+		path->user->restart();
 }
 
 static void answer_itself(struct irq_work *work)
 {
 	answer(NULL);
+}
+
+static void recover(struct irq_work *work)
+{
+	struct tw_path *path = drained_path();
+
+	if (path)
+		path->user->restart();
+}
+
+/* Restarts this CPU's path once interrupts are on. A source that has failed fills no sink. */
+void tw_drain_soon(void)
+{
+	irq_work_queue(this_cpu_ptr(&summonses.to_recover));
 }
 
 /* The caller answers for its own CPU, once it has dropped the lock. */
@@ -123,8 +143,11 @@ static void look(struct tw_session *session)
 static enum hrtimer_restart tick(struct hrtimer *timer)
 {
 	struct summons *summons = container_of(timer, struct summons, timer);
-	struct tw_session *session = summons->path ? summons->path->session : NULL;
+	struct tw_session *session = drained_path() ? tw_flow_here()->session : NULL;
 
+	/* The timers of a CPU that goes offline move to another. */
+	if (summons != this_cpu_ptr(&summonses))
+		return HRTIMER_NORESTART;
 	summons->timed = NULL;
 	if (!session || !session->sink->component.sink->level)
 		return HRTIMER_NORESTART;
@@ -134,7 +157,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 		raw_spin_unlock(&session->sink->run_lock);
 	}
 	answer(NULL);
-	if (summons->path && !summons->timed)
+	if (tw_flow_here() && !summons->timed)
 		arm(summons, READ_ONCE(session->drain.due) - ktime_get());
 	return HRTIMER_NORESTART;
 }
@@ -157,23 +180,21 @@ void tw_drain_window(struct tw_session *session)
  */
 bool tw_sink_interrupt(void)
 {
-	struct summons *summons = this_cpu_ptr(&summonses);
+	struct tw_path *path = drained_path();
 
-	if (!summons->path || !tw_is_cpu_sink(tw_path_sink(summons->path)))
+	if (!path || !tw_is_cpu_sink(tw_path_sink(path)))
 		return false;
-	summons->restart();
+	path->user->restart();
 	return true;
 }
 EXPORT_SYMBOL_NS_GPL(tw_sink_interrupt, TRACEWELL);
 
-void tw_drain_opened(struct tw_path *path, void (*restart)(void))
+void tw_drain_opened(struct tw_path *path)
 {
 	struct summons *summons = this_cpu_ptr(&summonses);
 	struct tw_session *session = path->session;
 	struct tw_drain *drain = &session->drain;
 
-	summons->path = path;
-	summons->restart = restart;
 	if (drain->wanted) {
 		irq_work_queue(&summons->from_itself);
 	} else if (summons->timed != session && session->sink->component.sink->level) {
@@ -186,7 +207,6 @@ void tw_drain_closed(struct tw_path *path, const struct tw_buffer *buffer)
 {
 	struct tw_drain *drain = &path->session->drain;
 
-	this_cpu_ptr(&summonses)->path = NULL;
 	if (!buffer)
 		return;
 	WRITE_ONCE(drain->due, 0);
@@ -227,6 +247,18 @@ void tw_drain_wait(struct tw_session *session)
 	wait_for(session, 0);
 }
 
+/* perf may have opened a path already, in the belief that the timer was still here. */
+void tw_drain_cpu_returns(void)
+{
+	struct summons *summons = this_cpu_ptr(&summonses);
+
+	hrtimer_cancel(&summons->timer);
+	guard(irq)();
+	summons->timed = NULL;
+	if (drained_path())
+		arm(summons, 0);
+}
+
 void tw_drain_init(struct tw_drain *drain)
 {
 	drain->pace.least_delay = LEAST_DELAY;
@@ -241,6 +273,7 @@ void tw_drain_load(void)
 
 		INIT_CSD(&summons->from_afar, answer, NULL);
 		summons->from_itself = IRQ_WORK_INIT_HARD(answer_itself);
+		summons->to_recover = IRQ_WORK_INIT_HARD(recover);
 		hrtimer_setup(&summons->timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	}
 }
@@ -253,6 +286,7 @@ void tw_drain_unload(void)
 	kick_all_cpus_sync();
 	for_each_possible_cpu(cpu) {
 		irq_work_sync(&per_cpu(summonses, cpu).from_itself);
+		irq_work_sync(&per_cpu(summonses, cpu).to_recover);
 		hrtimer_cancel(&per_cpu(summonses, cpu).timer);
 	}
 }

@@ -45,9 +45,11 @@ u64 tw_pace_delay(const struct tw_pace *pace, const struct tw_buffer *buffer, si
 
 void tw_drain_init(struct tw_drain *drain);
 void tw_drain_window(struct tw_session *session);
+void tw_drain_soon(void);
+void tw_drain_cpu_returns(void);
 
 /* These need the sink's run lock. */
-void tw_drain_opened(struct tw_path *path, void (*restart)(void));
+void tw_drain_opened(struct tw_path *path);
 void tw_drain_closed(struct tw_path *path, const struct tw_buffer *buffer);
 
 /* A restart calls these before and after it closes its path. */

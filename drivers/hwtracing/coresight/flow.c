@@ -15,10 +15,31 @@
 #include "flow.h"
 #include "trace-id.h"
 
+/* Each try of a device that has failed may wait long, with interrupts off. */
+#define REST_TIME HZ
+
+DEFINE_PER_CPU(struct tw_path *, tw_open_path);
+
+static int rest_if(int err, struct tw_device *device)
+{
+	if (unlikely(err))
+		WRITE_ONCE(device->rests_until, get_jiffies_64() + REST_TIME);
+	return err;
+}
+
+static bool is_resting(const struct tw_device *device)
+{
+	u64 until = READ_ONCE(device->rests_until);
+
+	return unlikely(until) && time_before64(get_jiffies_64(), until);
+}
+
 static int hold(struct tw_device *device, struct tw_session *session, struct tw_obstacle *obstacle)
 {
 	int err = 0;
 
+	if (is_resting(device))
+		return -EIO;
 	raw_spin_lock(&device->hold_lock);
 	if (device->holds && (device->holder != session || device->component.source)) {
 		strscpy(obstacle->device, tw_name(device));
@@ -46,9 +67,11 @@ static void let_go(struct tw_path *path, unsigned int held)
 static int hold_all(struct tw_path *path, struct tw_obstacle *obstacle)
 {
 	for (unsigned int hop = 0; hop < path->nr_hops; hop++) {
-		if (hold(path->hops[hop].device, path->session, obstacle)) {
+		int err = hold(path->hops[hop].device, path->session, obstacle);
+
+		if (err) {
 			let_go(path, hop);
-			return -EBUSY;
+			return err;
 		}
 	}
 	return 0;
@@ -70,7 +93,7 @@ static int claim(struct tw_device *device)
 	if (err)
 		tw_lock(component->io);
 	device->claimed = !err;
-	return err;
+	return rest_if(err, device);
 }
 
 static int open_ports(struct tw_device *link, struct tw_ports ports)
@@ -82,7 +105,7 @@ static int open_ports(struct tw_device *link, struct tw_ports ports)
 						  ports.outputs);
 	if (!err)
 		link->open = ports;
-	return err;
+	return rest_if(err, link);
 }
 
 /* A link that fails to close counts as closed. */
@@ -135,7 +158,10 @@ static void leave_links(struct tw_path *path, unsigned int first, bool shut)
 	}
 }
 
-/* If both are being emptied, each is a short copy on a CPU that waits for nothing. */
+/*
+ * If both are being emptied, each is a short copy on a CPU that waits for nothing. A user with one
+ * buffer empties it before opening any path again.
+ */
 static struct tw_buffer *idle_buffer(const struct tw_session *session)
 {
 	for (unsigned int i = 0;; i = (i + 1) % TW_NR_BUFFERS) {
@@ -145,8 +171,14 @@ static struct tw_buffer *idle_buffer(const struct tw_session *session)
 	}
 }
 
-static int start_sink(struct tw_session *session, const struct tw_request *request)
+static int open_outlet(struct tw_device *outlet)
 {
+	return claim(outlet) ?: open_ports(outlet, (struct tw_ports){ .inputs = BIT(0) });
+}
+
+static int start_sink(struct tw_path *path, const struct tw_request *request)
+{
+	struct tw_session *session = path->session;
 	const struct tw_component *sink = &session->sink->component;
 	struct tw_buffer *buffer = request->window;
 	int err;
@@ -161,8 +193,10 @@ static int start_sink(struct tw_session *session, const struct tw_request *reque
 	/* An ETF may still be open as a link. */
 	if (!err && sink->link)
 		err = shut_unneeded_ports(session->sink);
+	if (!err && path->outlet)
+		err = open_outlet(path->outlet);
 	if (!err)
-		err = sink->sink->start(sink->priv, buffer);
+		err = rest_if(sink->sink->start(sink->priv, buffer), session->sink);
 	if (err)
 		return err;
 	buffer->in_use = true;
@@ -177,7 +211,7 @@ static int join_sink(struct tw_path *path, const struct tw_request *request)
 	int err = 0;
 
 	if (!session->running)
-		err = start_sink(session, request);
+		err = start_sink(path, request);
 	else if (session->filling->is_window)
 		err = -ENOBUFS;
 	if (err)
@@ -217,7 +251,7 @@ static struct tw_buffer *leave(struct tw_path *path, unsigned int first_link, bo
 	bool failed;
 	struct tw_buffer *buffer = leave_sink(path, &failed);
 
-	if (failed)
+	if (rest_if(failed, tw_path_sink(path)))
 		WRITE_ONCE(path->session->damaged, true);
 	leave_links(path, first_link, shut || READ_ONCE(path->session->damaged));
 	return buffer;
@@ -254,8 +288,10 @@ static int open_locked(struct tw_path *path, const struct tw_request *request,
 		return err;
 	}
 	tw_id_sent(session->sink->ids, path->trace_id);
-	if (request->restart)
-		tw_drain_opened(path, request->restart);
+	path->user = request->user;
+	__this_cpu_write(tw_open_path, path);
+	if (path->user->restart)
+		tw_drain_opened(path);
 	trace_tracewell_path_enable(tw_name(session->sink), tw_session_pid(session),
 				    tw_path_cpu(path), path->trace_id, session->running);
 	return 0;
@@ -268,7 +304,7 @@ static int open_locked(struct tw_path *path, const struct tw_request *request,
  * @obstacle: on -EBUSY, the device and the recording that runs through it
  *
  * Return: 0; -EBUSY; -ENOBUFS before tw_session_reserve(), or while the sink writes to another
- * path's window; or a device's error, which it has logged.
+ * path's window; or the error of a device, which has logged it now or lately.
  */
 int tw_flow_open(struct tw_path *path, const struct tw_request *request,
 		 struct tw_obstacle *obstacle)
@@ -286,17 +322,19 @@ EXPORT_SYMBOL_IF_KUNIT(tw_flow_open);
 /* This and tw_flow_stop() take no lock, so they can pause a source from an NMI. */
 int tw_flow_start(struct tw_path *path, const struct tw_config *config)
 {
-	const struct tw_component *source = &tw_path_source(path)->component;
+	struct tw_device *device = tw_path_source(path);
+	const struct tw_component *source = &device->component;
 
-	return source->source->enable(source->priv, config, path->trace_id);
+	return rest_if(source->source->enable(source->priv, config, path->trace_id), device);
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_flow_start);
 
 void tw_flow_stop(struct tw_path *path, struct tw_config *config)
 {
-	const struct tw_component *source = &tw_path_source(path)->component;
+	struct tw_device *device = tw_path_source(path);
+	const struct tw_component *source = &device->component;
 
-	if (source->source->disable(source->priv, config))
+	if (rest_if(source->source->disable(source->priv, config), device))
 		WRITE_ONCE(path->session->damaged, true);
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_flow_stop);
@@ -316,6 +354,7 @@ struct tw_buffer *tw_flow_close(struct tw_path *path)
 	raw_spin_lock(&session->sink->run_lock);
 	buffer = leave(path, 1, path->forks);
 	let_go(path, path->nr_hops);
+	__this_cpu_write(tw_open_path, NULL);
 	tw_drain_closed(path, buffer);
 	trace_tracewell_path_disable(tw_name(session->sink), tw_session_pid(session),
 				     tw_path_cpu(path), path->trace_id, session->running);
@@ -350,4 +389,5 @@ void tw_flow_release(struct tw_device *device)
 		tw_lock(component->io);
 	}
 	device->claimed = false;
+	device->rests_until = 0;
 }

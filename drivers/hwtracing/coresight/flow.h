@@ -5,17 +5,35 @@
 #include "path.h"
 
 /**
+ * struct tw_user - what the framework may ask of whoever has a path open, on the path's CPU
+ * @restart: closes and opens the path, as drain.c describes. Without it, the sink is not drained
+ *	while it runs.
+ * @doze: stops the source before deep idle, and starts it afterwards
+ */
+struct tw_user {
+	void (*restart)(void);
+	void (*doze)(struct tw_path *path, bool asleep);
+};
+
+/**
  * struct tw_request - how a path's user wants its trace. The first path to open decides.
  * @window: where the sink is to write, or NULL for one of the session's buffers
  * @goal: the most that one of those should hold when it is drained
- * @restart: closes and opens the path that this CPU runs, as drain.c describes. Without it, the
- *	sink is not drained while it runs.
+ * @user: of this path
  */
 struct tw_request {
 	struct tw_buffer *window;
 	size_t goal;
-	void (*restart)(void);
+	const struct tw_user *user;
 };
+
+DECLARE_PER_CPU(struct tw_path *, tw_open_path);
+
+/* The path that is open on this CPU, or NULL. */
+static inline struct tw_path *tw_flow_here(void)
+{
+	return __this_cpu_read(tw_open_path);
+}
 
 /* These run on the source's CPU, with interrupts off. A source runs only on an open path. */
 int tw_flow_open(struct tw_path *path, const struct tw_request *request,

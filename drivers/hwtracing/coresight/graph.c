@@ -118,6 +118,56 @@ static void disconnect_all(struct tw_device *device)
 	sysfs_remove_group(&device->dev.kobj, &connections_group);
 }
 
+static void enqueue_outputs(struct tw_device *device, struct list_head *queue)
+{
+	for (unsigned int i = 0; i < device->nr_outputs; i++) {
+		struct tw_device *next = device->outputs[i].to;
+
+		/* Devices stay queued until the search ends, which cuts any loop. */
+		if (!next || !list_empty(&next->search.queue))
+			continue;
+		next->search.via = &device->outputs[i];
+		next->search.depth = device->search.depth + 1;
+		list_add_tail(&next->search.queue, queue);
+	}
+}
+
+/* Queues the devices that trace from @start can reach, the nearest first. */
+static void flood(struct tw_device *start, struct list_head *queue)
+{
+	struct tw_device *device;
+
+	lockdep_assert_held(&tw_mutex);
+	start->search.depth = 0;
+	list_add(&start->search.queue, queue);
+	list_for_each_entry(device, queue, search.queue)
+		if (!device->component.sink || device->component.link)
+			enqueue_outputs(device, queue);
+}
+
+static void ebb(struct list_head *queue)
+{
+	while (!list_empty(queue))
+		list_del_init(queue->next);
+}
+
+/* No path takes the port that closes a loop, so the rest of the graph works. */
+static void warn_of_loops(struct tw_device *new)
+{
+	struct tw_device *device;
+	LIST_HEAD(queue);
+
+	flood(new, &queue);
+	list_for_each_entry(device, &queue, search.queue)
+		for (unsigned int i = 0; i < device->nr_outputs; i++)
+			if (leads_to(&device->outputs[i], new))
+				dev_warn(
+					&new->dev,
+					"firmware describes a loop, through out:%u of %s; mend its graph\n",
+					device->outputs[i].port, tw_name(device));
+	ebb(&queue);
+}
+
 /* The same from boot to boot where it can be. perf reserves 0 and all ones. */
 static u32 free_sink_id(const struct tw_device *sink)
 {
@@ -147,6 +197,7 @@ int tw_graph_add(struct tw_device *device)
 			return err;
 		}
 	}
+	warn_of_loops(device);
 	if (component->source)
 		per_cpu(sources, component->cpu) = device;
 	if (component->sink)
@@ -184,20 +235,6 @@ struct tw_device *tw_graph_sink(u32 sink_id)
 	return NULL;
 }
 
-static void enqueue_outputs(struct tw_device *device, struct list_head *queue)
-{
-	for (unsigned int i = 0; i < device->nr_outputs; i++) {
-		struct tw_device *next = device->outputs[i].to;
-
-		/* Devices stay queued until the search ends, which cuts any loop. */
-		if (!next || !list_empty(&next->search.queue))
-			continue;
-		next->search.via = &device->outputs[i];
-		next->search.depth = device->search.depth + 1;
-		list_add_tail(&next->search.queue, queue);
-	}
-}
-
 /**
  * tw_graph_search() - find the nearest of the best sinks that a source reaches
  * @source: where to start
@@ -208,25 +245,18 @@ static void enqueue_outputs(struct tw_device *device, struct list_head *queue)
  */
 struct tw_device *tw_graph_search(struct tw_device *source, tw_rank_t rank, const void *arg)
 {
-	struct tw_device *device, *next, *best = NULL;
+	struct tw_device *device, *best = NULL;
 	unsigned int best_rank = 0;
 	LIST_HEAD(queue);
 
-	lockdep_assert_held(&tw_mutex);
-	source->search.depth = 0;
-	list_add(&source->search.queue, &queue);
+	flood(source, &queue);
 	list_for_each_entry(device, &queue, search.queue) {
-		const struct tw_component *component = &device->component;
-
-		if (component->sink && rank(device, arg) > best_rank) {
+		if (device->component.sink && rank(device, arg) > best_rank) {
 			best_rank = rank(device, arg);
 			best = device;
 		}
-		if (!component->sink || component->link)
-			enqueue_outputs(device, &queue);
 	}
-	list_for_each_entry_safe(device, next, &queue, search.queue)
-		list_del_init(&device->search.queue);
+	ebb(&queue);
 	return best;
 }
 

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/amba/bus.h>
-#include <linux/clk.h>
 #include <linux/iopoll.h>
 #include <linux/tracewell/coresight.h>
 
@@ -11,19 +9,6 @@
 
 #define EAGER_READS   8
 #define WAIT_LIMIT_US (100 * USEC_PER_MSEC)
-
-/* Maps a component and starts its trace clock, for as long as its driver is bound. */
-int tw_io_map(struct tw_io *io, struct amba_device *adev)
-{
-	struct clk *atclk = devm_clk_get_optional_enabled(&adev->dev, "atclk");
-
-	if (IS_ERR(atclk))
-		return dev_err_probe(&adev->dev, PTR_ERR(atclk), "cannot start atclk\n");
-	io->dev = &adev->dev;
-	io->base = devm_ioremap_resource(&adev->dev, &adev->res);
-	return IS_ERR(io->base) ? PTR_ERR(io->base) : 0;
-}
-EXPORT_SYMBOL_NS_GPL(tw_io_map, TRACEWELL);
 
 /* System registers have no software lock. */
 void tw_unlock(const struct tw_io *io)

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Starts the framework's parts, and introduces each new device to them. */
 #include <kunit/visibility.h>
-#include <linux/amba/bus.h>
 #include <linux/module.h>
-#include <linux/platform_device.h>
 
 #include "capture/capture.h"
 #include "drain.h"
-#include "firmware.h"
+#include "firmware/firmware.h"
 #include "graph.h"
+#include "hotplug.h"
+#include "idle.h"
 #include "log.h"
 #include "perf/pmu.h"
+#include "survey.h"
 #include "users.h"
 
 #define CREATE_TRACE_POINTS
@@ -23,8 +24,10 @@ const struct tw_step tw_steps[] = {
 	{ tw_device_add, tw_device_del },
 	{ tw_graph_add, tw_graph_remove },
 	{ tw_users_publish, tw_users_withdraw },
-	{ tw_capture_publish, tw_capture_withdraw },
 	{ tw_pmu_publish, tw_pmu_withdraw },
+	/* Nothing may fail after this one, which cannot be undone inside the CPU hotplug lock. */
+	{ tw_capture_publish, tw_capture_withdraw },
+	{ tw_survey_later },
 	{},
 };
 EXPORT_SYMBOL_IF_KUNIT(tw_steps);
@@ -51,28 +54,6 @@ int tw_register(struct device *parent, const struct tw_component *component)
 }
 EXPORT_SYMBOL_NS_GPL(tw_register, TRACEWELL);
 
-int tw_register_drivers(struct amba_driver *amba, struct platform_driver *platform,
-			struct module *owner)
-{
-	int err = __amba_driver_register(amba, owner);
-
-	if (err)
-		return err;
-	err = __platform_driver_register(platform, owner, NULL);
-	if (err)
-		amba_driver_unregister(amba);
-	return err;
-}
-EXPORT_SYMBOL_NS_GPL(tw_register_drivers, TRACEWELL);
-
-void tw_unregister_drivers(struct amba_driver *amba, struct platform_driver *platform,
-			   struct module *owner)
-{
-	platform_driver_unregister(platform);
-	amba_driver_unregister(amba);
-}
-EXPORT_SYMBOL_NS_GPL(tw_unregister_drivers, TRACEWELL);
-
 static bool __init in_tree_drivers_present(void)
 {
 	if (!__symbol_get("coresight_register"))
@@ -98,10 +79,20 @@ static int __init tracewell_init(void)
 	err = tw_capture_init();
 	if (err)
 		goto undo_bus;
+	err = tw_hotplug_init();
+	if (err)
+		goto undo_capture;
+	err = tw_idle_init();
+	if (err)
+		goto undo_hotplug;
 	err = tw_pmu_init();
 	if (!err)
 		return 0;
 
+	tw_idle_exit();
+undo_hotplug:
+	tw_hotplug_exit();
+undo_capture:
 	tw_capture_exit();
 undo_bus:
 	bus_unregister(&tw_bus);
@@ -111,7 +102,10 @@ module_init(tracewell_init);
 
 static void __exit tracewell_exit(void)
 {
+	tw_survey_exit();
 	tw_pmu_exit();
+	tw_idle_exit();
+	tw_hotplug_exit();
 	tw_capture_exit();
 	bus_unregister(&tw_bus);
 	tw_drain_unload();

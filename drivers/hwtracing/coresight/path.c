@@ -15,6 +15,7 @@ static LIST_HEAD(paths);
 struct route {
 	unsigned int length;
 	unsigned int nr_hops;
+	struct tw_device *outlet;
 	struct tw_hop hops[MAX_HOPS];
 };
 
@@ -63,11 +64,20 @@ static int add_spills(struct route *route)
 	return 0;
 }
 
+static struct tw_device *outlet_of(const struct tw_device *sink)
+{
+	struct tw_device *next = sink->nr_outputs ? sink->outputs[0].to : NULL;
+
+	if (sink->component.link || !next || !next->component.link || next->component.nr_outputs)
+		return NULL;
+	return next;
+}
+
 static int trace_back(struct tw_device *sink, struct route *route)
 {
 	unsigned int hop = sink->search.depth;
 
-	if (hop >= MAX_HOPS)
+	if (hop + 1 >= MAX_HOPS)
 		return -E2BIG;
 	route->length = hop + 1;
 	route->nr_hops = route->length;
@@ -77,6 +87,9 @@ static int trace_back(struct tw_device *sink, struct route *route)
 
 		route->hops[hop - 1] = (struct tw_hop){ via->from, via };
 	}
+	route->outlet = outlet_of(sink);
+	if (route->outlet)
+		route->hops[route->nr_hops++] = (struct tw_hop){ .device = route->outlet };
 	return add_spills(route);
 }
 
@@ -117,6 +130,7 @@ static int fill(struct tw_path *path, const struct route *route, const struct tw
 	int id;
 
 	path->length = route->length;
+	path->outlet = route->outlet;
 	for (; path->nr_hops < route->nr_hops; path->nr_hops++) {
 		struct tw_device *device = route->hops[path->nr_hops].device;
 		int err = pin(device, owner, obstacle);

@@ -15,16 +15,20 @@ struct tw_hop {
  * @node: in the list of all paths
  * @running: in its session's list, while it runs
  * @session: the recording, on that sink
+ * @user: who has it open
+ * @outlet: the link through which the sink reaches memory, or NULL
  * @trace_id: what the source's CPU is called there
  * @forks: a static replicator copies its trace, so its links cannot stay open between runs
  * @length: the first @length hops lead from the source to the sink
- * @nr_hops: the rest are static links off that way, into which the trace spills
+ * @nr_hops: the rest are @outlet, and static links off that way into which the trace spills
  * @hops: each pins its device
  */
 struct tw_path {
 	struct list_head node;
 	struct list_head running;
 	struct tw_session *session;
+	const struct tw_user *user;
+	struct tw_device *outlet;
 	u8 trace_id;
 	bool forks;
 	unsigned int length;

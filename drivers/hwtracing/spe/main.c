@@ -12,8 +12,8 @@
 #include <linux/mm.h>
 #include <linux/mod_devicetable.h>
 #include <linux/module.h>
-#include <linux/perf/arm_pmu.h>
 #include <linux/platform_device.h>
+#include <linux/tracewell/madt.h>
 
 #include "caps.h"
 #include "pmu.h"
@@ -30,6 +30,7 @@ struct spe_device {
 
 static enum cpuhp_state hotplug_state;
 static cpumask_t driven_cpus;
+static struct platform_device *own_device;
 
 static struct spe_pmu *pmu_for(struct spe_device *device, const struct spe_model *model)
 {
@@ -84,7 +85,7 @@ static int cpu_leaves(unsigned int cpu, struct hlist_node *node)
 
 	/* perf takes its events off the CPU only later. */
 	guard(irqsave)();
-	spe_run_power_down();
+	spe_run_go_offline();
 	disable_percpu_irq(device->irq);
 	return 0;
 }
@@ -158,8 +159,7 @@ static const struct of_device_id of_ids[] = { { .compatible =
 					      {} };
 MODULE_DEVICE_TABLE(of, of_ids);
 
-/* The kernel makes this device from ACPI's MADT. */
-static const struct platform_device_id platform_ids[] = { { .name = ARMV8_SPE_PDEV_NAME }, {} };
+static const struct platform_device_id platform_ids[] = { { .name = TW_SPE_DEVICE }, {} };
 MODULE_DEVICE_TABLE(platform, platform_ids);
 
 static struct platform_driver spe_driver = {
@@ -198,8 +198,12 @@ static int __init spe_init(void)
 	error = platform_driver_register(&spe_driver);
 	if (error)
 		goto remove_notifier;
-	return 0;
+	own_device = tw_madt_add_device(TW_SPE_DEVICE, TW_MADT_SPE);
+	if (!IS_ERR(own_device))
+		return 0;
 
+	error = PTR_ERR(own_device);
+	platform_driver_unregister(&spe_driver);
 remove_notifier:
 	cpu_pm_unregister_notifier(&power_notifier);
 remove_state:
@@ -210,8 +214,11 @@ module_init(spe_init);
 
 static void __exit spe_exit(void)
 {
+	platform_device_unregister(own_device);
 	platform_driver_unregister(&spe_driver);
 	cpu_pm_unregister_notifier(&power_notifier);
+	/* Not every kernel waits for the chain's readers when a notifier leaves it. */
+	kick_all_cpus_sync();
 	cpuhp_remove_multi_state(hotplug_state);
 	spe_runs_exit();
 }

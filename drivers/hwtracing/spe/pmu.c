@@ -161,6 +161,8 @@ static void *spe_setup_aux(struct perf_event *event, void **pages, int count, bo
 		kfree(ring);
 		return NULL;
 	}
+	/* Another event can keep the ring mapped after its own has closed. */
+	__module_get(THIS_MODULE);
 	return ring;
 }
 
@@ -170,6 +172,7 @@ static void spe_free_aux(void *data)
 
 	vunmap(ring->base);
 	kfree(ring);
+	module_put(THIS_MODULE);
 }
 
 static const struct attribute_group *groups[] = {

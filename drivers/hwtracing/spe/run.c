@@ -6,6 +6,7 @@
 #include <linux/hrtimer.h>
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
+#include <linux/tracewell/hole.h>
 
 #include "attr.h"
 #include "log.h"
@@ -14,8 +15,11 @@
 #include "run.h"
 
 /* TRUNCATED would disable the event, and perf often fails to enable it again. */
-#define FLAGS_RING_FULL (PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION)
-#define RETRY_INTERVAL	NSEC_PER_MSEC
+#define FLAGS_HOLE  (PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION)
+#define CAUSE(hole) ((u64)(hole) << TW_HOLE_SHIFT)
+
+#define RETRY_INTERVAL NSEC_PER_MSEC
+#define FAULT_INTERVAL NSEC_PER_SEC
 
 struct run {
 	struct perf_event *event; /* from start to stop */
@@ -46,18 +50,24 @@ static void disable_sampling(void)
 	drain();
 }
 
+/* Waking from a system suspend comes here too, while only the fast clock may be read. */
+static void retry_in(struct run *run, u64 delay)
+{
+	hrtimer_start(&run->retry, ktime_get_mono_fast_ns() + delay, HRTIMER_MODE_ABS_PINNED_HARD);
+}
+
 static void wait_for_reader(struct run *run, const struct spe_ring *ring)
 {
 	struct perf_output_handle *handle = &run->handle;
 
 	if (!run->ring_full)
-		perf_aux_output_flag(handle, FLAGS_RING_FULL);
+		perf_aux_output_flag(handle, FLAGS_HOLE | CAUSE(TW_HOLE_NO_ROOM));
 	/* The head cannot reach such a watermark, and only this flag wakes the reader without. */
 	if (!run->ring_full && run->event->attr.aux_watermark > ring->size - ring->page_size)
 		perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
 	perf_aux_output_end(handle, 0);
 	run->ring_full = true;
-	hrtimer_start(&run->retry, RETRY_INTERVAL, HRTIMER_MODE_REL_PINNED_HARD);
+	retry_in(run, RETRY_INTERVAL);
 }
 
 static bool open_window(struct run *run)
@@ -110,7 +120,7 @@ static void close_window(struct run *run, u64 status)
 	if (status & PMBSR_EL1_COLL)
 		perf_aux_output_flag(handle, PERF_AUX_FLAG_COLLISION);
 	if (is_fault(status)) {
-		perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
+		perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED | CAUSE(TW_HOLE_HARDWARE));
 		run->fault = status;
 		irq_work_queue(&run->fault_logger);
 	}
@@ -178,14 +188,21 @@ irqreturn_t spe_run_interrupt(int irq, void *unused)
 	struct run *run = this_cpu_ptr(&runs);
 	u64 status;
 
-	if (!perf_get_aux(&run->handle))
-		return IRQ_NONE;
 	drain();
 	status = read_sysreg_s(SYS_PMBSR_EL1);
 	if (!(status & PMBSR_EL1_S))
 		return IRQ_NONE;
+	/* Nobody else would lower the interrupt. */
+	if (!perf_get_aux(&run->handle)) {
+		write_sysreg_s(0, SYS_PMBSR_EL1);
+		isb();
+		return IRQ_HANDLED;
+	}
 
 	close_window(run, status);
+	/* The perf core does not always act on TRUNCATED. */
+	if (is_fault(status))
+		retry_in(run, FAULT_INTERVAL);
 	if (is_fault(status) || !open_window(run)) {
 		halt(run);
 		return IRQ_HANDLED;
@@ -200,9 +217,10 @@ irqreturn_t spe_run_interrupt(int irq, void *unused)
 static enum hrtimer_restart retry(struct hrtimer *timer)
 {
 	struct run *run = container_of(timer, struct run, retry);
+	bool was_full = run->ring_full;
 
 	resume(run);
-	if (run->sampling)
+	if (was_full && run->sampling)
 		spe_log(run->event->pmu->name,
 			"perf read too slowly and records were lost; raise -m,SIZE or the period");
 	return HRTIMER_NORESTART;
@@ -213,7 +231,7 @@ static void log_fault(struct irq_work *work)
 	struct run *run = container_of(work, struct run, fault_logger);
 
 	pr_err_ratelimited(
-		"tracewell: SPE buffer fault on CPU %d (PMBSR %#llx) stopped a perf event\n",
+		"tracewell: SPE buffer fault on CPU %d (PMBSR %#llx), so perf loses samples; report this\n",
 		smp_processor_id(), run->fault);
 }
 
@@ -237,6 +255,23 @@ void spe_run_stop(void)
 void spe_run_power_down(void)
 {
 	suspend(this_cpu_ptr(&runs));
+}
+
+/* The perf core takes a whole CPU's events off it for good. A task's go on when it comes back. */
+void spe_run_go_offline(void)
+{
+	struct run *run = this_cpu_ptr(&runs);
+
+	suspend(run);
+	if (!run->event || run->event->hw.target)
+		return;
+	spe_log(run->event->pmu->name,
+		"perf recording ends on CPU %d, which goes offline; start it again once that is back",
+		smp_processor_id());
+	if (!perf_aux_output_begin(&run->handle, run->event))
+		return;
+	perf_aux_output_flag(&run->handle, FLAGS_HOLE | CAUSE(TW_HOLE_OFFLINE));
+	perf_aux_output_end(&run->handle, 0);
 }
 
 /* The registers hold anything after a reset, or what another kernel left in them. */
@@ -264,7 +299,7 @@ void spe_runs_init(void)
 	for_each_possible_cpu(cpu) {
 		struct run *run = per_cpu_ptr(&runs, cpu);
 
-		hrtimer_setup(&run->retry, retry, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+		hrtimer_setup(&run->retry, retry, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 		init_irq_work(&run->fault_logger, log_fault);
 	}
 }

@@ -47,9 +47,9 @@ static inline bool tw_any_level(struct tw_levels levels)
  * @guest: what to trace of guests; nothing unless the kernel runs at EL2
  * @in_guest: KVM is about to run a guest, for a source that needs to be told
  * @started: the state of the start and stop filters, which outlives a context switch
+ * @burst_phase: the source's own note of how near the next burst is; likewise outlives one
  * @nr_filters: entries in @filters
  * @filters: either ranges, or start and stop addresses
- * @burst_phase: the source's own note of how near the next burst is; likewise outlives one
  */
 struct tw_config {
 	u32 options;
@@ -60,10 +60,16 @@ struct tw_config {
 	struct tw_levels guest;
 	bool in_guest;
 	bool started;
+	u32 burst_phase;
 	unsigned int nr_filters;
 	struct tw_filter filters[TW_MAX_FILTERS];
-	u32 burst_phase;
 };
+
+/* How much of it is in use. It is copied and compared at each context switch. */
+static inline size_t tw_config_size(const struct tw_config *config)
+{
+	return offsetof(struct tw_config, filters) + config->nr_filters * sizeof(*config->filters);
+}
 
 /**
  * struct tw_buffer - memory in which a sink leaves trace: its own, or a window on its user's
@@ -115,6 +121,8 @@ struct tw_source_ops {
 /**
  * struct tw_link_ops - a link that can be programmed; the framework unlocks and claims it
  * @route: opens exactly these ports. Both masks are 0 when the last user leaves.
+ *
+ * A link behind a sink that is no link itself is the sink's way to memory, and has no outputs.
  */
 struct tw_link_ops {
 	int (*route)(void *priv, u32 inputs, u32 outputs);
@@ -130,6 +138,8 @@ struct tw_link_ops {
  *	when it has reached @buffer->goal.
  * @flush: collects what the open links still hold, and goes on; only where sources share it
  * @stop: flushes, stops, and describes the trace in @buffer. On failure it may hold none.
+ * @save: stops a CPU's own sink, whose source has stopped, before it may lose its registers
+ * @restore: lets that go on where it was
  */
 struct tw_sink_ops {
 	struct tw_buffer *(*alloc)(void *priv, size_t size);
@@ -138,6 +148,8 @@ struct tw_sink_ops {
 	size_t (*level)(void *priv, const struct tw_buffer *buffer);
 	int (*flush)(void *priv);
 	int (*stop)(void *priv, struct tw_buffer *buffer);
+	void (*save)(void *priv);
+	void (*restore)(void *priv);
 };
 
 /* The default sink of a CPU is the nearest of the highest rank. */
@@ -183,27 +195,12 @@ struct tw_component {
 	const struct attribute_group **groups;
 };
 
-/* A row of an AMBA table. The AMBA core wants a CoreSight driver's @driver_data wrapped like this. */
-#define TW_AMBA_ID(part, driver_data)                      \
-	{                                                  \
-		part, 0x000fffff, &(struct amba_cs_uci_id) \
-		{                                          \
-			.data = (void *)(driver_data)      \
-		}                                          \
-	}
+/* Runs on the component's CPU. Returns why it cannot be used, or NULL. */
+typedef const char *(*tw_describe_t)(struct tw_component *component);
 
-/* For a module whose components are AMBA devices where they have registers in memory. */
-#define module_tw_drivers(amba, platform) \
-	module_driver(amba, tw_register_drivers, tw_unregister_drivers, &(platform), THIS_MODULE)
-
-struct amba_driver;
-struct platform_driver;
-
-int tw_register_drivers(struct amba_driver *amba, struct platform_driver *platform,
-			struct module *owner);
-void tw_unregister_drivers(struct amba_driver *amba, struct platform_driver *platform,
-			   struct module *owner);
 int tw_register(struct device *parent, const struct tw_component *component);
+int tw_register_on_cpu(struct device *parent, const struct tw_component *component,
+		       tw_describe_t describe);
 bool tw_sink_interrupt(void);
 int tw_firmware_cpu(struct device *dev);
 __printf(1, 2) bool tw_log(const char *format, ...);

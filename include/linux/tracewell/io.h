@@ -13,6 +13,8 @@
 #define TW_AUTHSTATUS 0xfb8
 #define TW_DEVARCH    0xfbc
 #define TW_DEVID      0xfc8
+#define TW_PIDR0      0xfe0
+#define TW_PIDR1      0xfe4
 
 /**
  * struct tw_io - the way to a component's registers
@@ -49,9 +51,11 @@ static inline void tw_write64(const struct tw_io *io, u32 offset, u64 value)
 		io->write(offset, value);
 }
 
-struct amba_device;
+static inline u16 tw_part_number(const struct tw_io *io)
+{
+	return (tw_read(io, TW_PIDR1) & 0xf) << 8 | (tw_read(io, TW_PIDR0) & 0xff);
+}
 
-int tw_io_map(struct tw_io *io, struct amba_device *adev);
 void tw_unlock(const struct tw_io *io);
 void tw_lock(const struct tw_io *io);
 int tw_claim(const struct tw_io *io);

@@ -30,12 +30,24 @@ static struct tw_capture *sink_of(const struct tw_capture *source)
 	return tw_path_sink(source->source.path)->capture;
 }
 
+static void doze(struct tw_path *path, bool asleep)
+{
+	struct tw_config *config = &tw_path_source(path)->capture->source.config;
+
+	if (asleep)
+		tw_flow_stop(path, config);
+	else if (tw_flow_start(path, config))
+		WRITE_ONCE(path->session->damaged, true);
+}
+
+static const struct tw_user user = { .doze = doze };
+
 static void start_here(void *arg)
 {
 	struct call *call = arg;
 	struct tw_path *path = call->source->source.path;
 
-	call->err = tw_flow_open(path, &(struct tw_request){}, &call->obstacle);
+	call->err = tw_flow_open(path, &(struct tw_request){ .user = &user }, &call->obstacle);
 	if (call->err)
 		return;
 	call->err = tw_flow_start(path, &call->source->source.config);

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Funnels, which merge trace, and replicators, which copy it. The static kinds have no registers. */
-#include <linux/amba/bus.h>
 #include <linux/bitfield.h>
-#include <linux/clk.h>
 #include <linux/module.h>
-#include <linux/platform_device.h>
-#include <linux/property.h>
 #include <linux/tracewell/coresight.h>
+#include <linux/tracewell/driver.h>
 
 #define FUNNEL_CTRL	      0x000
 #define FUNNEL_CTRL_PORTS     GENMASK(7, 0)
@@ -50,17 +47,20 @@ static const struct tw_component replicator = {
 	.nr_outputs = REPLICATOR_OUTPUTS,
 };
 
-static int programmable_probe(struct amba_device *adev, const struct amba_id *id)
-{
-	const struct amba_cs_uci_id *kind = id->data;
-	struct tw_component component = *(const struct tw_component *)kind->data;
-	struct tw_io *io = devm_kzalloc(&adev->dev, sizeof(*io), GFP_KERNEL);
+static const struct tw_component static_funnel = { .prefix = "funnel" };
+static const struct tw_component static_replicator = { .prefix = "replicator" };
 
-	if (!io)
-		return -ENOMEM;
-	component.priv = io;
-	component.io = io;
-	return tw_io_map(io, adev) ?: tw_register(&adev->dev, &component);
+static int probe(const struct tw_io *io, const void *kind)
+{
+	struct tw_component component = *(const struct tw_component *)kind;
+
+	if (!component.link)
+		return tw_register(io->dev, &component);
+	if (!io->base)
+		return dev_err_probe(io->dev, -EINVAL, "firmware gives it no registers\n");
+	component.priv = devm_kmemdup(io->dev, io, sizeof(*io), GFP_KERNEL);
+	component.io = component.priv;
+	return component.io ? tw_register(io->dev, &component) : -ENOMEM;
 }
 
 static const struct amba_id programmable_ids[] = {
@@ -72,39 +72,30 @@ static const struct amba_id programmable_ids[] = {
 };
 MODULE_DEVICE_TABLE(amba, programmable_ids);
 
-static struct amba_driver programmable_driver = {
-	.drv = { .name = "tracewell-link", .suppress_bind_attrs = true },
-	.probe = programmable_probe,
-	.id_table = programmable_ids,
-};
-
-static int static_probe(struct platform_device *pdev)
-{
-	struct tw_component component = { .prefix = device_get_match_data(&pdev->dev) };
-	struct clk *atclk = devm_clk_get_optional_enabled(&pdev->dev, "atclk");
-
-	if (IS_ERR(atclk))
-		return dev_err_probe(&pdev->dev, PTR_ERR(atclk), "cannot start atclk\n");
-	return tw_register(&pdev->dev, &component);
-}
-
 static const struct of_device_id static_ids[] = {
-	{ .compatible = "arm,coresight-static-funnel", .data = "funnel" },
-	{ .compatible = "arm,coresight-static-replicator", .data = "replicator" },
+	{ .compatible = "arm,coresight-static-funnel", .data = &static_funnel },
+	{ .compatible = "arm,coresight-static-replicator", .data = &static_replicator },
 	{},
 };
 MODULE_DEVICE_TABLE(of, static_ids);
 
-static struct platform_driver static_driver = {
-	.driver = {
-		.name = "tracewell-static-link",
-		.of_match_table = static_ids,
-		.suppress_bind_attrs = true,
-	},
-	.probe = static_probe,
+static const struct acpi_device_id acpi_ids[] = {
+	{ "ARMHC9FF", (kernel_ulong_t)&funnel },
+	{ "ARMHC9FE", (kernel_ulong_t)&static_funnel },
+	{ "ARMHC98D", (kernel_ulong_t)&replicator },
+	{ "ARMHC985", (kernel_ulong_t)&static_replicator },
+	{},
 };
+MODULE_DEVICE_TABLE(acpi, acpi_ids);
 
-module_tw_drivers(programmable_driver, static_driver);
+static struct tw_driver link_driver = {
+	.name = "tracewell-link",
+	.amba_ids = programmable_ids,
+	.of_ids = static_ids,
+	.acpi_ids = acpi_ids,
+	.probe = probe,
+};
+module_tw_driver(link_driver);
 
 MODULE_DESCRIPTION("Tracewell CoreSight funnels and replicators");
 MODULE_IMPORT_NS(TRACEWELL);

@@ -99,7 +99,8 @@ static int refuse_unreachable(const struct tw_event *tw, struct tw_device *sink)
 		snprintf(cause, sizeof(cause), "CPU %d has no ETM", cpu);
 
 	if (cpumask_empty(usable))
-		err = refuse(tw, -ENXIO, "%s; load the modules of every link and sink", cause);
+		err = refuse(tw, -ENXIO, "%s; load the modules of every source, link and sink",
+			     cause);
 	else
 		err = refuse(tw, -ENXIO, "%s; use -C %*pbl, or taskset with --per-thread", cause,
 			     cpumask_pr_args(usable));

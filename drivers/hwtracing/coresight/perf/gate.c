@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Starts and stops a CPU's source while its path stays open: for a pause, and around a guest. A
- * pause can come in an NMI, even in the middle of this. It then leaves its work to whoever it
- * interrupted, who looks again before returning.
+ * Starts and stops a CPU's source while its path stays open: for a pause, for deep idle, and around
+ * a guest. A pause can come in an NMI, even in the middle of this. It then leaves its work to whoever
+ * it interrupted, who looks again before returning.
  */
 #include <asm/virt.h>
 #include <linux/tracewell/compat.h>
@@ -16,6 +16,7 @@ struct gate {
 	struct tw_config *config;
 	bool open;
 	bool in_guest;
+	bool asleep;
 	bool busy;
 	bool tracing;
 	int err;
@@ -30,9 +31,10 @@ static bool has_work_near_guest(const struct tw_config *config)
 	return is_kernel_in_hyp_mode() && (config->host.kernel || tw_any_level(config->guest));
 }
 
-static bool should_trace(const struct gate *gate)
+static __always_inline bool should_trace(const struct gate *gate)
 {
-	return READ_ONCE(gate->open) && !gate->err && !perf_aux_is_paused(gate->event) &&
+	return READ_ONCE(gate->open) && !gate->err && !READ_ONCE(gate->asleep) &&
+	       !perf_aux_is_paused(gate->event) &&
 	       (!gate->in_guest || has_work_near_guest(gate->config));
 }
 
@@ -53,6 +55,8 @@ static void turn(struct gate *gate)
 	gate->config->in_guest = gate->in_guest;
 	gate->err = tw_flow_start(gate->slot->path, gate->config);
 	gate->tracing = !gate->err;
+	if (gate->err)
+		tw_drain_soon();
 }
 
 void tw_gate_settle(void)
@@ -97,6 +101,15 @@ unsigned long tw_gate_close(bool for_drain)
 	if (for_drain)
 		interrupt_kernel_trace(gate, TW_HOLE_DRAIN);
 	return gate->holes | (gate->err ? BIT(TW_HOLE_HARDWARE) : 0);
+}
+
+void tw_gate_doze(struct tw_path *path, bool asleep)
+{
+	struct gate *gate = this_cpu_ptr(&gates);
+
+	interrupt_kernel_trace(gate, TW_HOLE_IDLE);
+	WRITE_ONCE(gate->asleep, asleep);
+	tw_gate_settle();
 }
 
 void tw_gate_guest(bool entering)

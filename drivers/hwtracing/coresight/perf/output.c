@@ -51,7 +51,7 @@ static bool hold(struct tw_output *output)
 	return false;
 }
 
-static void pay_holes(struct tw_output *output)
+static noinline void write_holes(struct tw_output *output)
 {
 	while (output->mapping && output->mapping->owed && hold(output)) {
 		u64 cause = __ffs(output->mapping->owed);
@@ -60,6 +60,12 @@ static void pay_holes(struct tw_output *output)
 			break;
 		output->mapping->owed &= ~BIT(cause);
 	}
+}
+
+static inline void pay_holes(struct tw_output *output)
+{
+	if (unlikely(output->mapping && output->mapping->owed))
+		write_holes(output);
 }
 
 bool tw_output_begin(struct tw_output *output, struct perf_event *event)

@@ -18,8 +18,8 @@
 #include "state.h"
 
 #define RETRY_DELAY (2 * NSEC_PER_MSEC)
-/* Each try of a device that has failed may take long. */
-#define HARDWARE_RETRY_DELAY NSEC_PER_SEC
+/* A device that has failed rests for longer than this. */
+#define HARDWARE_RETRY_DELAY (100 * NSEC_PER_MSEC)
 
 /* The event that is scheduled on a CPU. Its hw.idx is the cause of the hole that it is in, or 0. */
 struct run {
@@ -114,9 +114,11 @@ static void close_path(struct run *run, unsigned long holes)
 
 static void drain(void);
 
+static const struct tw_user user = { .restart = drain, .doze = tw_gate_doze };
+
 static int open_path(struct run *run, struct tw_obstacle *obstacle)
 {
-	struct tw_request request = { .restart = drain };
+	struct tw_request request = { .user = &user };
 	struct tw_path *path = run->slot->path;
 	int err;
 
@@ -209,6 +211,19 @@ int tw_run_add(struct perf_event *event, int flags)
 	return event->hw.state ? -EAGAIN : 0;
 }
 
+/* The perf core takes a whole CPU's events off it for good. A task's go on when it comes back. */
+static void mark_offline(struct run *run)
+{
+	const struct tw_path *path = run->slot->path;
+
+	tw_log("perf recording of %s ends on CPU %u, which goes offline; start it again once that is back",
+	       to_tw_event(run->event)->name, smp_processor_id());
+	if (!tw_output_begin(&run->output, run->event))
+		return;
+	tw_output_hole(&run->output, path ? path->session : NULL, TW_HOLE_OFFLINE);
+	tw_output_end(&run->output);
+}
+
 void tw_run_stop(struct perf_event *event, int flags)
 {
 	struct run *run = this_cpu_ptr(&runs);
@@ -225,6 +240,8 @@ void tw_run_stop(struct perf_event *event, int flags)
 	} else {
 		hrtimer_try_to_cancel(&run->retry);
 	}
+	if (unlikely(!event->hw.target && cpu_dying(smp_processor_id())))
+		mark_offline(run);
 	finish(run);
 }
 

@@ -12,7 +12,7 @@ void tw_state_load(struct perf_event *event, struct tw_config *config)
 {
 	struct perf_addr_filters_head *filters = perf_event_addr_filters(event);
 
-	*config = to_tw_event(event)->config;
+	memcpy(config, &to_tw_event(event)->config, offsetof(struct tw_config, filters));
 	config->burst_phase = event->hw.config;
 	config->started = true;
 	/* The perf core restarts an event whose filters change. */

@@ -127,12 +127,15 @@ int tw_etr_describe(struct tmc *tmc, struct tw_component *component)
 	u32 devid = tw_read(&tmc->io, TW_DEVID), burst = FIELD_MAX(TMC_AXICTL_BURST), limit;
 	unsigned int address_bits = USUAL_ADDRESS_BITS;
 	struct device *dev = tmc->io.dev;
+	u8 allowed;
 
 	if ((tw_read(&tmc->io, TW_AUTHSTATUS) & TMC_AUTHSTATUS_NSID) != TMC_AUTHSTATUS_NSID)
 		return dev_err_probe(dev, -EACCES, "firmware forbids it to write to memory\n");
 
-	tmc->can_scatter = !(devid & TMC_DEVID_NO_SCATTER) &&
-			   device_property_present(dev, "arm,scatter-gather");
+	tmc->can_scatter =
+		!(devid & TMC_DEVID_NO_SCATTER) &&
+		(device_property_present(dev, "arm,scatter-gather") ||
+		 (!device_property_read_u8(dev, "arm-armhc97c-sg-enable", &allowed) && allowed));
 	if (devid & TMC_DEVID_WIDTH_VALID)
 		address_bits = clamp_t(u32, FIELD_GET(TMC_DEVID_ADDRESS_WIDTH, devid), 32,
 				       tmc->can_scatter ? USUAL_ADDRESS_BITS : 64);

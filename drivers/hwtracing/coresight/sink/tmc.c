@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds TMCs, and tells their kinds apart. */
-#include <linux/amba/bus.h>
+/* Finds TMCs and CATUs, and tells their kinds apart. */
 #include <linux/bitfield.h>
 #include <linux/module.h>
+#include <linux/tracewell/driver.h>
 
 #include "tmc.h"
 
-enum generation {
-	SOC_400,
-	SOC_600,
-};
+#define PART_SOC400_TMC 0x961
+#define PART_SOC600_ETR 0x9e8
+#define PART_SOC600_ETB 0x9e9
+#define PART_SOC600_ETF 0x9ea
+#define PART_CATU	0x9ee
+
+#define ARM_PART(number) TW_AMBA_ID(0xbb000 | (number), NULL)
 
 /* By TMC_DEVID_KIND. The fourth kind streams trace off the chip. */
 static int (*const describers[])(struct tmc *tmc, struct tw_component *component) = {
@@ -18,44 +21,64 @@ static int (*const describers[])(struct tmc *tmc, struct tw_component *component
 	tw_etf_describe,
 };
 
-static int tmc_probe(struct amba_device *adev, const struct amba_id *id)
+static int probe_tmc(const struct tw_io *io, u16 part)
 {
-	struct tmc *tmc = devm_kzalloc(&adev->dev, sizeof(*tmc), GFP_KERNEL);
-	const struct amba_cs_uci_id *part = id->data;
-	struct tw_component component = {};
-	unsigned int kind;
-	int err;
+	unsigned int kind = FIELD_GET(TMC_DEVID_KIND, tw_read(io, TW_DEVID));
+	struct tmc *tmc = devm_kzalloc(io->dev, sizeof(*tmc), GFP_KERNEL);
+	struct tw_component component = { .priv = tmc, .forget = tw_tmc_forget };
 
 	if (!tmc)
 		return -ENOMEM;
-	err = tw_io_map(&tmc->io, adev);
-	if (err)
-		return err;
-	kind = FIELD_GET(TMC_DEVID_KIND, tw_read(&tmc->io, TW_DEVID));
 	if (kind >= ARRAY_SIZE(describers))
 		return -ENODEV;
-	tmc->soc600 = (uintptr_t)part->data == SOC_600;
-	component.priv = tmc;
+	tmc->io = *io;
+	tmc->soc600 = part != PART_SOC400_TMC;
 	component.io = &tmc->io;
-	component.forget = tw_tmc_forget;
-	return describers[kind](tmc, &component) ?: tw_register(&adev->dev, &component);
+	return describers[kind](tmc, &component) ?: tw_register(io->dev, &component);
 }
 
-static const struct amba_id tmc_ids[] = {
-	TW_AMBA_ID(0x000bb961, (uintptr_t)SOC_400),
-	TW_AMBA_ID(0x000bb9e8, (uintptr_t)SOC_600),
-	TW_AMBA_ID(0x000bb9e9, (uintptr_t)SOC_600),
-	TW_AMBA_ID(0x000bb9ea, (uintptr_t)SOC_600),
-	{},
-};
-MODULE_DEVICE_TABLE(amba, tmc_ids);
+/* ACPI's names do not tell the generations apart. */
+static int probe(const struct tw_io *io, const void *data)
+{
+	u16 part;
 
-static struct amba_driver tmc_driver = {
-	.drv = { .name = "tracewell-tmc", .suppress_bind_attrs = true },
-	.probe = tmc_probe,
-	.id_table = tmc_ids,
+	if (!io->base)
+		return dev_err_probe(io->dev, -EINVAL, "firmware gives it no registers\n");
+	part = tw_part_number(io);
+	switch (part) {
+	case PART_SOC400_TMC:
+	case PART_SOC600_ETR:
+	case PART_SOC600_ETB:
+	case PART_SOC600_ETF:
+		return probe_tmc(io, part);
+	case PART_CATU:
+		return tw_catu_probe(io);
+	default:
+		return dev_err_probe(io->dev, -ENODEV,
+				     "part %#x is no known TMC; check its address and power\n",
+				     part);
+	}
+}
+
+static const struct amba_id amba_ids[] = {
+	ARM_PART(PART_SOC400_TMC), ARM_PART(PART_SOC600_ETR), ARM_PART(PART_SOC600_ETB),
+	ARM_PART(PART_SOC600_ETF), ARM_PART(PART_CATU),	      {},
 };
-module_amba_driver(tmc_driver);
+MODULE_DEVICE_TABLE(amba, amba_ids);
+
+static const struct acpi_device_id acpi_ids[] = { { "ARMHC97C" },
+						  { "ARMHC501" },
+						  { "ARMHC9CA" },
+						  {} };
+MODULE_DEVICE_TABLE(acpi, acpi_ids);
+
+static struct tw_driver tmc_driver = {
+	.name = "tracewell-tmc",
+	.amba_ids = amba_ids,
+	.acpi_ids = acpi_ids,
+	.probe = probe,
+};
+module_tw_driver(tmc_driver);
 
 MODULE_DESCRIPTION("Tracewell CoreSight Trace Memory Controller driver");
 MODULE_IMPORT_NS(TRACEWELL);

@@ -99,4 +99,7 @@ int tw_etb_describe(struct tmc *tmc, struct tw_component *component);
 int tw_etf_describe(struct tmc *tmc, struct tw_component *component);
 int tw_etr_describe(struct tmc *tmc, struct tw_component *component);
 
+/* catu.c */
+int tw_catu_probe(const struct tw_io *io);
+
 #endif

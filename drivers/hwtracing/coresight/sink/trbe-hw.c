@@ -49,36 +49,70 @@ void tw_trbe_reset(const struct trbe *trbe)
 	clear_status();
 }
 
-void tw_trbe_identify(void *priv)
+/* Returns why the unit cannot be used, or NULL. */
+const char *tw_trbe_identify(struct trbe *trbe)
 {
-	struct trbe *trbe = priv;
 	u64 id;
 
-	if (!SYS_FIELD_GET(ID_AA64DFR0_EL1, TraceBuffer, read_sysreg(id_aa64dfr0_el1))) {
-		trbe->absence = "it has none, though firmware says so";
-		return;
-	}
+	if (!SYS_FIELD_GET(ID_AA64DFR0_EL1, TraceBuffer, read_sysreg(id_aa64dfr0_el1)))
+		return "it has none, though firmware says so";
 	id = read_sysreg_s(SYS_TRBIDR_EL1);
-	trbe->alignment = BIT(SYS_FIELD_GET(TRBIDR_EL1, Align, id));
 	if (id & TRBIDR_EL1_P)
-		trbe->absence = "firmware or a hypervisor keeps it";
-	else if (trbe->alignment > MAX_ALIGNMENT)
-		trbe->absence = "it asks for an alignment that the architecture does not know";
+		return "firmware or a hypervisor keeps it";
+	trbe->alignment = BIT(SYS_FIELD_GET(TRBIDR_EL1, Align, id));
+	if (trbe->alignment > MAX_ALIGNMENT)
+		return "it asks for an alignment that the architecture does not know";
 	tw_trbe_apply_errata(trbe, read_cpuid_id());
+	if (!trbe->fatal_erratum)
+		return NULL;
+	snprintf(trbe->verdict, sizeof(trbe->verdict), "erratum %u has no workaround",
+		 trbe->fatal_erratum);
+	return trbe->verdict;
+}
+
+static __always_inline void enable(const struct trbe_registers *registers)
+{
+	write_sysreg_s(registers->base, SYS_TRBBASER_EL1);
+	write_sysreg_s(registers->pointer, SYS_TRBPTR_EL1);
+	write_sysreg_s(registers->trigger, SYS_TRBTRG_EL1);
+	write_sysreg_s(registers->status, SYS_TRBSR_EL1);
+	isb();
+	write_sysreg_s(registers->limit, SYS_TRBLIMITR_EL1);
+	kvm_enable_trbe();
+	isb();
 }
 
 static int start(void *priv, struct tw_buffer *window)
 {
-	write_sysreg_s((u64)window->scratch, SYS_TRBBASER_EL1);
-	write_sysreg_s((u64)window->data, SYS_TRBPTR_EL1);
-	write_sysreg_s(window->goal, SYS_TRBTRG_EL1);
-	/* As if a trigger had just come, so that the counter runs. */
-	write_sysreg_s(TRBSR_EL1_TRG, SYS_TRBSR_EL1);
-	isb();
-	write_sysreg_s((u64)(window->data + window->size) | TRBLIMITR_RUN, SYS_TRBLIMITR_EL1);
-	kvm_enable_trbe();
-	isb();
+	enable(&(struct trbe_registers){
+		.base = (u64)window->scratch,
+		.pointer = (u64)window->data,
+		.limit = (u64)(window->data + window->size) | TRBLIMITR_RUN,
+		.trigger = window->goal,
+		/* As if a trigger had just come, so that the counter runs. */
+		.status = TRBSR_EL1_TRG,
+	});
 	return 0;
+}
+
+/* An interrupt that is due comes again with the status. */
+static void save(void *priv)
+{
+	struct trbe *trbe = priv;
+
+	trbe->saved.limit = read_sysreg_s(SYS_TRBLIMITR_EL1);
+	disable(trbe);
+	trbe->saved.base = read_sysreg_s(SYS_TRBBASER_EL1);
+	trbe->saved.pointer = read_sysreg_s(SYS_TRBPTR_EL1);
+	trbe->saved.trigger = read_sysreg_s(SYS_TRBTRG_EL1);
+	trbe->saved.status = read_sysreg_s(SYS_TRBSR_EL1);
+}
+
+static void restore(void *priv)
+{
+	const struct trbe *trbe = priv;
+
+	enable(&trbe->saved);
 }
 
 static int stop(void *priv, struct tw_buffer *window)
@@ -99,13 +133,15 @@ static int stop(void *priv, struct tw_buffer *window)
 	    (!(status & TRBSR_EL1_S) || SYS_FIELD_GET(TRBSR_EL1, EC, status) == TRBSR_EC_MANAGED))
 		return 0;
 	tw_log("trbe%u could not write perf's buffer (TRBSR %#llx), so trace is lost; report this",
-	       trbe->cpu, status);
+	       smp_processor_id(), status);
 	return -EFAULT;
 }
 
 const struct tw_sink_ops tw_trbe_ops = {
 	.start = start,
 	.stop = stop,
+	.save = save,
+	.restore = restore,
 };
 
 /* A stop may have dealt with the cause while the interrupt was on its way. */

@@ -7,28 +7,32 @@
 #include <linux/mod_devicetable.h>
 #include <linux/module.h>
 #include <linux/platform_device.h>
+#include <linux/tracewell/madt.h>
 
 #include "trbe.h"
 
 struct trbe_device {
 	unsigned int irq;
 	struct trbe __percpu *units;
-	cpumask_t cpus; /* whose units can be used */
+	const struct cpumask *cpus;
 	struct hlist_node hotplug;
 };
 
 static enum cpuhp_state hotplug_state;
+static struct platform_device *own_device;
 
 static int cpu_arrives(unsigned int cpu, struct hlist_node *node)
 {
 	struct trbe_device *device = hlist_entry(node, struct trbe_device, hotplug);
+	struct trbe *trbe = per_cpu_ptr(device->units, cpu);
 
-	if (!cpumask_test_cpu(cpu, &device->cpus))
-		return 0;
 	guard(irqsave)();
+	trbe->usable = cpumask_test_cpu(cpu, device->cpus) && !tw_trbe_identify(trbe);
+	if (!trbe->usable)
+		return 0;
 	/* perf may have started an event here already. */
 	if (!tw_sink_interrupt())
-		tw_trbe_reset(this_cpu_ptr(device->units));
+		tw_trbe_reset(trbe);
 	enable_percpu_irq(device->irq, IRQ_TYPE_NONE);
 	return 0;
 }
@@ -37,37 +41,32 @@ static int cpu_leaves(unsigned int cpu, struct hlist_node *node)
 {
 	struct trbe_device *device = hlist_entry(node, struct trbe_device, hotplug);
 
-	if (cpumask_test_cpu(cpu, &device->cpus))
+	if (per_cpu_ptr(device->units, cpu)->usable)
 		disable_percpu_irq(device->irq);
 	return 0;
 }
 
-static bool is_usable(struct device *dev, struct trbe *trbe, unsigned int cpu)
+static const char *describe(struct tw_component *component)
 {
-	trbe->cpu = cpu;
-	if (smp_call_function_single(cpu, tw_trbe_identify, trbe, true))
-		trbe->absence = "it is offline; bring it up and reload " KBUILD_MODNAME;
-	if (trbe->absence)
-		dev_warn(dev, "perf cannot use the TRBE of CPU %u: %s\n", cpu, trbe->absence);
-	else if (trbe->fatal_erratum)
-		dev_warn(dev, "perf cannot use the TRBE of CPU %u: erratum %u has no workaround\n",
-			 cpu, trbe->fatal_erratum);
-	return !trbe->absence && !trbe->fatal_erratum;
+	struct trbe *trbe = component->priv;
+	const char *obstacle = tw_trbe_identify(trbe);
+
+	component->alignment = trbe->alignment;
+	component->overshoot = trbe->flaws & TRBE_SPILLS_PAST_LIMIT ? PAGE_SIZE : 0;
+	return obstacle;
 }
 
-static int add_sink(struct device *dev, struct trbe *trbe)
+static int add_sink(struct device *dev, struct trbe *trbe, unsigned int cpu)
 {
 	const struct tw_component component = {
 		.prefix = "trbe",
 		.priv = trbe,
-		.cpu = trbe->cpu,
+		.cpu = cpu,
 		.sink = &tw_trbe_ops,
 		.rank = TW_SINK_CPU,
-		.alignment = trbe->alignment,
-		.overshoot = trbe->flaws & TRBE_SPILLS_PAST_LIMIT ? PAGE_SIZE : 0,
 	};
 
-	return tw_register(dev, &component);
+	return tw_register_on_cpu(dev, &component, describe);
 }
 
 static void give_up_irq(void *arg)
@@ -78,10 +77,10 @@ static void give_up_irq(void *arg)
 	free_percpu_irq(device->irq, device->units);
 }
 
-static int take_irq(struct device *dev, struct trbe_device *device, const struct cpumask *affinity)
+static int take_irq(struct device *dev, struct trbe_device *device)
 {
 	int err = request_percpu_irq_affinity(device->irq, tw_trbe_interrupt, KBUILD_MODNAME,
-					      affinity, device->units);
+					      device->cpus, device->units);
 
 	if (err)
 		return dev_err_probe(dev, err, "perf cannot use TRBE: its interrupt is taken\n");
@@ -96,7 +95,6 @@ static int take_irq(struct device *dev, struct trbe_device *device, const struct
 static int trbe_probe(struct platform_device *pdev)
 {
 	struct device *dev = &pdev->dev;
-	const struct cpumask *affinity;
 	struct trbe_device *device;
 	unsigned int cpu;
 	int irq, err;
@@ -105,12 +103,12 @@ static int trbe_probe(struct platform_device *pdev)
 		return dev_err_probe(
 			dev, -EPERM,
 			"KPTI unmaps perf's buffer in user space; boot with kpti=off\n");
-	irq = platform_get_irq_affinity(pdev, 0, &affinity);
-	if (irq < 0)
-		return irq;
 	device = devm_kzalloc(dev, sizeof(*device), GFP_KERNEL);
 	if (!device)
 		return -ENOMEM;
+	irq = platform_get_irq_affinity(pdev, 0, &device->cpus);
+	if (irq < 0)
+		return irq;
 	device->irq = irq;
 	device->units = devm_alloc_percpu(dev, struct trbe);
 	if (!device->units)
@@ -119,13 +117,9 @@ static int trbe_probe(struct platform_device *pdev)
 		return dev_err_probe(dev, -EINVAL,
 				     "perf cannot use TRBE: the firmware's interrupt is no PPI\n");
 
-	cpumask_copy(&device->cpus, affinity);
-	for_each_cpu(cpu, &device->cpus)
-		if (!is_usable(dev, per_cpu_ptr(device->units, cpu), cpu))
-			cpumask_clear_cpu(cpu, &device->cpus);
-	err = take_irq(dev, device, affinity);
-	for_each_cpu(cpu, &device->cpus)
-		err = err ?: add_sink(dev, per_cpu_ptr(device->units, cpu));
+	err = take_irq(dev, device);
+	for_each_cpu(cpu, device->cpus)
+		err = err ?: add_sink(dev, per_cpu_ptr(device->units, cpu), cpu);
 	return err;
 }
 
@@ -135,12 +129,16 @@ static const struct of_device_id trbe_ids[] = {
 };
 MODULE_DEVICE_TABLE(of, trbe_ids);
 
+static const struct platform_device_id acpi_ids[] = { { .name = TW_TRBE_DEVICE }, {} };
+MODULE_DEVICE_TABLE(platform, acpi_ids);
+
 static struct platform_driver trbe_driver = {
 	.driver = {
 		.name = "tracewell-trbe",
 		.of_match_table = trbe_ids,
 		.suppress_bind_attrs = true,
 	},
+	.id_table = acpi_ids,
 	.probe = trbe_probe,
 };
 
@@ -154,13 +152,22 @@ static int __init trbe_init(void)
 	hotplug_state = err;
 	err = platform_driver_register(&trbe_driver);
 	if (err)
-		cpuhp_remove_multi_state(hotplug_state);
+		goto remove_state;
+	own_device = tw_madt_add_device(TW_TRBE_DEVICE, TW_MADT_TRBE);
+	if (!IS_ERR(own_device))
+		return 0;
+
+	err = PTR_ERR(own_device);
+	platform_driver_unregister(&trbe_driver);
+remove_state:
+	cpuhp_remove_multi_state(hotplug_state);
 	return err;
 }
 module_init(trbe_init);
 
 static void __exit trbe_exit(void)
 {
+	platform_device_unregister(own_device);
 	platform_driver_unregister(&trbe_driver);
 	cpuhp_remove_multi_state(hotplug_state);
 }

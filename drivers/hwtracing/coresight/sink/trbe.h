@@ -19,20 +19,26 @@ enum trbe_flaw {
 	TRBE_UNUSABLE = BIT(4),
 };
 
+struct trbe_registers {
+	u64 base, pointer, limit, trigger, status;
+};
+
 /**
  * struct trbe - a CPU's trace buffer unit; only that CPU touches its registers
- * @cpu: the CPU
  * @alignment: of its write pointer
  * @flaws: from its errata
  * @fatal_erratum: the number of one that has no workaround, or 0
- * @absence: why Linux has no such unit here, or NULL
+ * @verdict: says so
+ * @usable: it was found to work when its CPU last came online
+ * @saved: its registers during deep idle
  */
 struct trbe {
-	unsigned int cpu;
 	size_t alignment;
 	unsigned int flaws;
 	unsigned int fatal_erratum;
-	const char *absence;
+	char verdict[40];
+	bool usable;
+	struct trbe_registers saved;
 };
 
 /* trbe-errata.c */
@@ -40,7 +46,7 @@ void tw_trbe_apply_errata(struct trbe *trbe, u32 midr);
 
 /* trbe-hw.c: all run on the unit's CPU */
 extern const struct tw_sink_ops tw_trbe_ops;
-void tw_trbe_identify(void *trbe);
+const char *tw_trbe_identify(struct trbe *trbe);
 void tw_trbe_reset(const struct trbe *trbe);
 irqreturn_t tw_trbe_interrupt(int irq, void *trbe);
 

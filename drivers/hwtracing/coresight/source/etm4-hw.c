@@ -70,16 +70,22 @@ static void unlock(const struct etm4 *etm)
 	}
 }
 
-int tw_etm4_identify(struct etm4 *etm)
+static bool is_denied(u32 authstatus)
+{
+	return FIELD_GET(TRCAUTHSTATUS_NSNID, authstatus) == TRCAUTHSTATUS_DISABLED;
+}
+
+/* Returns why the unit cannot be used, or NULL. */
+const char *tw_etm4_identify(struct etm4 *etm)
 {
 	struct etm4_features *features = &etm->features;
 	const struct tw_io *io = &etm->io;
 
 	if (!io->base && !cpu_has(ID_AA64DFR0_EL1_TraceVer_SHIFT))
-		return -ENODEV;
+		return "it has none, though firmware says so";
 	etm->devarch = tw_read(io, TW_DEVARCH);
 	if ((etm->devarch & TRCDEVARCH_ID) != TRCDEVARCH_ETM4 && !tw_is_ete(etm))
-		return -ENODEV;
+		return "TRCDEVARCH shows no ETMv4 or ETE; check the firmware's address and its power";
 	etm->has_os_lock = (tw_read(io, TRCOSLSR) & TRCOSLSR_OSLM) == TRCOSLSR_OSLM_TRACE;
 	features->has_trfcr = cpu_has(ID_AA64DFR0_EL1_TraceFilt_SHIFT);
 
@@ -95,7 +101,7 @@ int tw_etm4_identify(struct etm4 *etm)
 	if (features->min_cc_threshold == MISREPORTED_CCITMIN &&
 	    this_cpu_in_midr_ranges(misreport_ccitmin))
 		features->min_cc_threshold = ACTUAL_CCITMIN;
-	return 0;
+	return NULL;
 }
 
 static u64 value_of(const struct etm4_program *program, const struct etm4_register *reg,
@@ -131,8 +137,8 @@ static void load_program(struct etm4 *etm, const struct etm4_program *new)
 				tw_write(&etm->io, reg->offset + n * sizeof(u32), value);
 		}
 	}
-	if (new->guest_trfcr != old->guest_trfcr)
-		set_guest_filter(etm, new->guest_trfcr);
+	if (old->guest_trfcr)
+		set_guest_filter(etm, 0);
 	etm->program = *new;
 }
 
@@ -194,6 +200,12 @@ static int claim(struct etm4 *etm)
 	int err;
 
 	etm->program = (struct etm4_program){};
+	if (is_denied(tw_read(&etm->io, TW_AUTHSTATUS))) {
+		tw_log("perf cannot trace CPU %u: firmware has withdrawn non-invasive debug; allow it in the firmware's settings",
+		       etm->cpu);
+		etm->claimed = false;
+		return -EACCES;
+	}
 	unlock(etm);
 	err = tw_claim(&etm->io);
 	etm->claimed = !err;
@@ -213,14 +225,18 @@ static noinline void configure(struct etm4 *etm, const struct tw_config *config,
 
 	tw_etm4_compile(&etm->features, config, trace_id, &program);
 	load_program(etm, &program);
-	memcpy(&etm->config, config, sizeof(*config));
+	memcpy(&etm->config, config, tw_config_size(config));
 }
 
 static int disable(void *priv, struct tw_config *config)
 {
 	struct etm4 *etm = priv;
-	int err = halt(etm);
+	int err;
 
+	/* It failed to start again after deep idle. */
+	if (!etm->claimed)
+		return 0;
+	err = halt(etm);
 	request_power(etm, false);
 	if (err) {
 		let_go(etm);
@@ -239,6 +255,9 @@ static int run(struct etm4 *etm)
 	request_power(etm, true);
 	if (tw_is_ete(etm))
 		tw_write(&etm->io, TRCRSR, TRCRSR_TA);
+	/* The filters are the CPU's, which can lose them while the unit keeps its power. */
+	if (etm->program.guest_trfcr)
+		set_guest_filter(etm, etm->program.guest_trfcr);
 	set_cpu_filter(etm, etm->program.trfcr);
 	/* The links and the sink must be open before any trace arrives. */
 	dsb(sy);
@@ -262,7 +281,8 @@ static int enable(void *priv, const struct tw_config *config, u8 trace_id)
 			return err;
 	}
 	/* No trace ID is 0, as it is in an unknown program. */
-	if (trace_id != etm->program.traceidr || memcmp(config, &etm->config, sizeof(*config)))
+	if (trace_id != etm->program.traceidr ||
+	    memcmp(config, &etm->config, tw_config_size(config)))
 		configure(etm, config, trace_id);
 	return run(etm);
 }
@@ -296,6 +316,8 @@ static const char *check(void *priv, const struct tw_config *config)
 {
 	struct etm4 *etm = priv;
 
+	if (is_denied(etm->authstatus))
+		return "may not trace, as firmware denies non-invasive debug; allow that in its settings, and reboot";
 	return tw_etm4_check(&etm->features, config);
 }
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds ETMv4 and ETE trace units, and describes them in sysfs as perf expects. */
-#include <linux/amba/bus.h>
 #include <linux/module.h>
-#include <linux/platform_device.h>
+#include <linux/of.h>
 #include <linux/property.h>
-#include <linux/smp.h>
+#include <linux/tracewell/driver.h>
 
 #include "etm4.h"
 
@@ -70,55 +69,40 @@ static const struct attribute_group *groups[] = {
 	NULL,
 };
 
-struct identify_call {
-	struct etm4 *etm;
-	int err;
-};
-
-static void identify_here(void *arg)
+static const char *describe(struct tw_component *component)
 {
-	struct identify_call *call = arg;
+	struct etm4 *etm = component->priv;
+	const char *obstacle = tw_etm4_identify(etm);
 
-	call->err = tw_etm4_identify(call->etm);
+	component->prefix = tw_is_ete(etm) ? "ete" : "etm";
+	return obstacle;
 }
 
-static int probe(struct device *dev, const struct tw_io *io)
+static int probe(const struct tw_io *io, const void *data)
 {
 	struct tw_component component = { .source = &tw_etm4_ops, .groups = groups };
-	struct etm4 *etm = devm_kzalloc(dev, sizeof(*etm), GFP_KERNEL);
-	struct identify_call call = { .etm = etm };
-	int cpu = tw_firmware_cpu(dev);
+	struct etm4 *etm = devm_kzalloc(io->dev, sizeof(*etm), GFP_KERNEL);
+	int cpu = tw_firmware_cpu(io->dev);
 
 	if (!etm)
 		return -ENOMEM;
 	if (cpu < 0)
-		return dev_err_probe(dev, cpu, "firmware names no CPU of this kernel for it\n");
+		return dev_err_probe(io->dev, cpu, "firmware names no CPU of this kernel for it\n");
 	etm->io = *io;
+	etm->io.read = tw_etm4_sysreg_read;
+	etm->io.write = tw_etm4_sysreg_write;
 	etm->cpu = cpu;
-	etm->requests_power = io->base && !device_property_present(dev, "qcom,skip-power-up");
-
-	if (smp_call_function_single(cpu, identify_here, &call, true))
-		return dev_err_probe(
-			dev, -ENXIO,
-			"CPU %d is offline; for perf to trace it, bring it up and reload %s\n", cpu,
-			KBUILD_MODNAME);
-	if (call.err)
-		return dev_err_probe(dev, call.err,
-				     "CPU %d has no ETMv4 or ETE, though firmware says so\n", cpu);
-	component.prefix = tw_is_ete(etm) ? "ete" : "etm";
+	etm->requests_power = io->base && !device_property_present(io->dev, "qcom,skip-power-up");
 	component.priv = etm;
 	component.cpu = cpu;
-	return tw_register(dev, &component);
+	return tw_register_on_cpu(io->dev, &component, describe);
 }
 
-static int mapped_probe(struct amba_device *adev, const struct amba_id *id)
+/* The AMBA core has not looked at TRCDEVARCH for other PrimeCells, or where firmware gave the ID. */
+static bool recognizes(const struct amba_device *adev)
 {
-	struct tw_io io = {};
-
-	/* For other PrimeCells, the AMBA core has not looked at TRCDEVARCH. */
-	if (adev->cid != CORESIGHT_CID)
-		return -ENODEV;
-	return tw_io_map(&io, adev) ?: probe(&adev->dev, &io);
+	return adev->cid == CORESIGHT_CID ||
+	       of_device_is_compatible(adev->dev.of_node, "arm,coresight-etm4x");
 }
 
 static struct amba_cs_uci_id any_etm4 = {
@@ -133,23 +117,6 @@ static const struct amba_id mapped_ids[] = {
 };
 MODULE_DEVICE_TABLE(amba, mapped_ids);
 
-static struct amba_driver mapped_driver = {
-	.drv = { .name = "tracewell-etm4", .suppress_bind_attrs = true },
-	.probe = mapped_probe,
-	.id_table = mapped_ids,
-};
-
-static int sysreg_probe(struct platform_device *pdev)
-{
-	const struct tw_io io = {
-		.dev = &pdev->dev,
-		.read = tw_etm4_sysreg_read,
-		.write = tw_etm4_sysreg_write,
-	};
-
-	return probe(&pdev->dev, &io);
-}
-
 static const struct of_device_id sysreg_ids[] = {
 	{ .compatible = "arm,coresight-etm4x-sysreg" },
 	{ .compatible = "arm,embedded-trace-extension" },
@@ -157,16 +124,18 @@ static const struct of_device_id sysreg_ids[] = {
 };
 MODULE_DEVICE_TABLE(of, sysreg_ids);
 
-static struct platform_driver sysreg_driver = {
-	.driver = {
-		.name = "tracewell-etm4",
-		.of_match_table = sysreg_ids,
-		.suppress_bind_attrs = true,
-	},
-	.probe = sysreg_probe,
-};
+static const struct acpi_device_id acpi_ids[] = { { "ARMHC500" }, {} };
+MODULE_DEVICE_TABLE(acpi, acpi_ids);
 
-module_tw_drivers(mapped_driver, sysreg_driver);
+static struct tw_driver etm4_driver = {
+	.name = "tracewell-etm4",
+	.amba_ids = mapped_ids,
+	.of_ids = sysreg_ids,
+	.acpi_ids = acpi_ids,
+	.recognizes = recognizes,
+	.probe = probe,
+};
+module_tw_driver(etm4_driver);
 
 MODULE_DESCRIPTION("Tracewell CoreSight ETMv4 and ETE driver");
 MODULE_IMPORT_NS(TRACEWELL);

@@ -37,7 +37,7 @@ static inline bool tw_is_ete(const struct etm4 *etm)
 
 /* etm4-hw.c */
 extern const struct tw_source_ops tw_etm4_ops;
-int tw_etm4_identify(struct etm4 *etm);
+const char *tw_etm4_identify(struct etm4 *etm);
 
 /* etm4-sysreg.S */
 u64 tw_etm4_sysreg_read(unsigned long offset);

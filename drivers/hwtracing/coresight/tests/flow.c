@@ -145,6 +145,11 @@ static void recordings_take_turns_where_trace_spills(struct kunit *test)
 	take_turns(test, "c0:0>s0:0 s0:0>r0:0 s0:1>s1:0 c1:0>s1:1 s1:0>r1:0", "r1", "s1");
 }
 
+static void end_rest(struct rig *rig, const char *name)
+{
+	rig_part(rig, name)->device->rests_until = get_jiffies_64();
+}
+
 static void failed_start_leaves_nothing_held(struct kunit *test)
 {
 	static const char *const failures[][2] = {
@@ -162,6 +167,7 @@ static void failed_start_leaves_nothing_held(struct kunit *test)
 		rig_part(rig, failures[i][0])->fails = true;
 		KUNIT_EXPECT_EQ(test, rig_start(rig, path), -EIO);
 		EXPECT_LOG(rig, failures[i][1]);
+		end_rest(rig, failures[i][0]);
 		KUNIT_ASSERT_EQ(test, rig_start(rig, next), 0);
 		rig_stop(rig, next);
 		rig_drop(rig, path);
@@ -184,7 +190,38 @@ static void failed_stop_is_damage_and_still_closes(struct kunit *test)
 		rig_stop(rig, path);
 		EXPECT_LOG(rig, "c0:off r0:stop l0:0>0 l1:0>0 r0:collect");
 		KUNIT_EXPECT_TRUE(test, path->session->damaged);
+		end_rest(rig, parts[i]);
 	}
+}
+
+static void failed_device_rests_and_the_others_work(struct kunit *test)
+{
+	struct rig *rig = rig_build(test, FORKED);
+	struct tw_path *path = rig_path(rig, "c0", "r0", 1), *other = rig_path(rig, "c0", "r1", 1);
+
+	rig_part(rig, "r0")->fails = true;
+	KUNIT_EXPECT_EQ(test, rig_start(rig, path), -EIO);
+	KUNIT_EXPECT_EQ(test, rig_start(rig, path), -EIO);
+	EXPECT_LOG(rig, "r0:start");
+	KUNIT_ASSERT_EQ(test, rig_start(rig, other), 0);
+	rig_stop(rig, other);
+
+	/* A new recording need not wait. */
+	rig_drop(rig, path);
+	path = rig_path(rig, "c0", "r0", 2);
+	KUNIT_ASSERT_EQ(test, rig_start(rig, path), 0);
+	rig_stop(rig, path);
+}
+
+static void outlet_is_open_for_longer_than_its_sink(struct kunit *test)
+{
+	struct rig *rig = rig_build(test, "c0:0>r0:0 r0:0>o0:0");
+	struct tw_path *path = rig_path(rig, "c0", NULL, 1);
+
+	KUNIT_ASSERT_EQ(test, rig_start(rig, path), 0);
+	rig_stop(rig, path);
+	rig_drop(rig, path);
+	EXPECT_LOG(rig, "o0:1>0 r0:start c0:on=10 c0:off r0:stop r0:collect c0:release o0:0>0");
 }
 
 static void buffer_goes_with_its_last_user(struct kunit *test)
@@ -213,6 +250,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(recordings_take_turns_where_trace_spills),
 	KUNIT_CASE(failed_start_leaves_nothing_held),
 	KUNIT_CASE(failed_stop_is_damage_and_still_closes),
+	KUNIT_CASE(failed_device_rests_and_the_others_work),
+	KUNIT_CASE(outlet_is_open_for_longer_than_its_sink),
 	KUNIT_CASE(buffer_goes_with_its_last_user),
 	{},
 };

@@ -113,9 +113,9 @@ struct part *rig_part(struct rig *rig, const char *name)
 		.priv = part,
 		.source = name[0] == 'c' ? &source_ops : NULL,
 		.cpu = name[1] - '0',
-		.link = strchr("lf", name[0]) ? &link_ops : NULL,
+		.link = strchr("lfo", name[0]) ? &link_ops : NULL,
 		.nr_inputs = 4,
-		.nr_outputs = 2,
+		.nr_outputs = name[0] == 'o' ? 0 : 2,
 		.sink = strchr("fr", name[0]) ? &sink_ops : NULL,
 		.rank = name[0] == 'r' ? TW_SINK_MEMORY : TW_SINK_SRAM,
 	};
@@ -262,9 +262,14 @@ const char *rig_route(struct rig *rig, const struct tw_path *path)
 	return text;
 }
 
+static void doze(struct tw_path *path, bool asleep)
+{
+}
+
 int rig_start(struct rig *rig, struct tw_path *path)
 {
-	const struct tw_request request = { .window = rig->window };
+	static const struct tw_user user = { .doze = doze };
+	const struct tw_request request = { .window = rig->window, .user = &user };
 	const struct tw_config config = {};
 	int err;
 

@@ -9,7 +9,8 @@
 
 /**
  * struct part - a stand-in, whose kind is the first letter of its name
- * @name: c0 and c1 are CPUs; l a programmable link, s a static one; f an ETF; r an ETR
+ * @name: c0 and c1 are CPUs; l a programmable link, s a static one; f an ETF; r an ETR;
+ *	o the outlet of one
  * @rig: its rig
  * @parent: what a driver would probe
  * @component: what the driver would register

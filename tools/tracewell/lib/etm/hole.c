@@ -5,7 +5,8 @@
 static bool show_gap(struct worker *worker, const struct fragment *fragment, int cpu, int tid)
 {
 	struct branch row = { BRANCH_GAP, reason_texts[fragment->loss].name, fragment->end_time };
-	bool in_kernel = fragment->loss == REASON_DRAIN || fragment->loss == REASON_GUEST_ENTRY;
+	bool in_kernel = fragment->loss == REASON_DRAIN || fragment->loss == REASON_GUEST_ENTRY ||
+			 fragment->loss == REASON_IDLE;
 	struct context asked;
 
 	row.context.cpu = cpu;

@@ -110,6 +110,8 @@ static void name_cause(struct fragment *hole, u64 flags)
 		[TW_HOLE_HARDWARE] = { REASON_DEVICE_FAILED, true },
 		[TW_HOLE_DRAIN] = { REASON_DRAIN },
 		[TW_HOLE_GUEST] = { REASON_GUEST_ENTRY },
+		[TW_HOLE_IDLE] = { REASON_IDLE },
+		[TW_HOLE_OFFLINE] = { REASON_OFFLINE },
 	};
 	u64 cause = flags >> TW_HOLE_SHIFT & TW_HOLE_MASK;
 
@@ -151,7 +153,7 @@ void aux_add_record(struct aux *aux, const struct aux_record *record, u64 *reaso
 	fragment->order = aux->nr_records;
 	fragment->raw = record->flags & AUX_FLAG_RAW;
 	fragment->lost_after = lost || record->flags & PERF_AUX_FLAG_COLLISION;
-	if (is_hole(record))
+	if (is_hole(record) || record->flags >> TW_HOLE_SHIFT & TW_HOLE_MASK)
 		name_cause(fragment, record->flags);
 	if (record->cpu != UNKNOWN)
 		fragment->cpu = record->cpu;

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/of.h>
+#include <linux/property.h>
+
+#include "firmware.h"
+
+/* Above an endpoint stand its port, "in-ports", and the device. */
+#define ENDPOINT_DEPTH 3
+
+static int read_cpu(struct device *dev)
+{
+	struct device_node *node = of_parse_phandle(dev->of_node, "cpu", 0);
+	int cpu = node ? of_cpu_node_to_id(node) : -ENODEV;
+
+	of_node_put(node);
+	return cpu;
+}
+
+static int read_output(struct tw_device *device, struct fwnode_handle *endpoint)
+{
+	struct fwnode_handle *far = fwnode_graph_get_remote_endpoint(endpoint), *remote = NULL;
+	struct fwnode_endpoint here, there;
+	int err = 0;
+
+	if (!IS_ERR_OR_NULL(far) && !fwnode_graph_parse_endpoint(endpoint, &here) &&
+	    !fwnode_graph_parse_endpoint(far, &there))
+		remote = fwnode_get_nth_parent(far, ENDPOINT_DEPTH);
+	if (remote)
+		err = tw_firmware_add_output(device, here.port, remote, there.port);
+	else
+		dev_warn(device->dev.parent, "%pfw leads nowhere; mend its remote-endpoint\n",
+			 endpoint);
+	fwnode_handle_put(remote);
+	fwnode_handle_put(far);
+	return err;
+}
+
+static int read_outputs(struct tw_device *device)
+{
+	struct fwnode_handle *ports = device_get_named_child_node(device->dev.parent, "out-ports");
+	struct fwnode_handle *endpoint;
+	int err = 0;
+
+	if (!ports)
+		return 0;
+	fwnode_graph_for_each_endpoint(ports, endpoint)
+		err = err ?: read_output(device, endpoint);
+	fwnode_handle_put(ports);
+	return err;
+}
+
+const struct tw_dialect tw_device_tree = { read_cpu, read_outputs };
