@@ -89,3 +89,26 @@ holes() {
 expect_no_ids() {
 	same 'trace IDs' '' "$(cat /sys/bus/coresight/devices/*/trace_ids)"
 }
+
+# expect_exact CPU [SINK]: a new recording there has every turn and no hole, and leaves nothing.
+expect_exact() {
+	taskset -c "$1" "${RECORD[@]}" -q -e "cs_etm/${2:+@$2}/u" --per-thread "$workload" a=3000
+	same turns 3000 "$(ticks)"
+	same holes '' "$(holes)"
+	expect_no_ids
+}
+
+# interrupt COMMAND... -- PERF_ARGUMENT...: runs COMMAND where the workload has the steps $PAUSE.
+PAUSE=(give=fifo take=fifo)
+interrupt() {
+	local command=() perf
+
+	while [[ $1 != -- ]]; do command+=("$1") && shift; done
+	[[ -p fifo ]] || mkfifo fifo
+	"${RECORD[@]}" -q "${@:2}" &
+	perf=$!
+	: <fifo
+	"${command[@]}"
+	: >fifo
+	wait "$perf"
+}

@@ -124,17 +124,6 @@ void disturb_sysfs(void)
 	sleep_up_to(favoured ? 20 : 200);
 }
 
-/* CoreSight's drivers leave out a CPU that is offline when they load. */
-static void reload_for_late_cpus(void)
-{
-	size_t trbes = find_files(DEVICES "trbe*").gl_pathc, wanted = CPU_COUNT(&cpus);
-
-	for (const struct module *module = modules; module < modules + nr_modules; module++)
-		if ((strstr(module->name, "etm4") && find_files(SOURCES).gl_pathc < wanted) ||
-		    (strstr(module->name, "trbe") && trbes < wanted))
-			expect(!module_unload(module) && !module_load(module));
-}
-
 void calm_down(void)
 {
 	for_each_cpu(cpu, &cpus)
@@ -145,5 +134,4 @@ void calm_down(void)
 	put_all(SOURCES "address_range", "all");
 	put_all(DEVICES "*/enable_sink", "0");
 	put_all(DEVICES "*/buffer_size", text("%lu", MIB));
-	reload_for_late_cpus();
 }

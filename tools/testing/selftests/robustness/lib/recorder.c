@@ -131,6 +131,16 @@ static void unmap(struct slot *slot)
 	count(UNMAP, slot->pmu, true);
 }
 
+static void enable(struct slot *slot)
+{
+	count(ENABLE, slot->pmu, !ioctl(slot->fd, PERF_EVENT_IOC_ENABLE, 0));
+}
+
+static void disable(struct slot *slot)
+{
+	count(DISABLE, slot->pmu, !ioctl(slot->fd, PERF_EVENT_IOC_DISABLE, 0));
+}
+
 static void read_rings(struct slot *slot)
 {
 	struct perf_event_mmap_page *control = slot->rings.control;
@@ -146,6 +156,16 @@ static void read_rings(struct slot *slot)
 	control->data_tail = one_in(16) ? random_bits() : control->data_head;
 }
 
+/* The head moves only when the event stops, so perf stops it for a snapshot too. */
+static void take_snapshot(struct slot *slot)
+{
+	enable(slot);
+	work(100);
+	disable(slot);
+	read_rings(slot);
+	enable(slot);
+}
+
 static void use_rings(struct slot *slot)
 {
 	pthread_mutex_lock(&slot->lock);
@@ -153,19 +173,11 @@ static void use_rings(struct slot *slot)
 		map(slot);
 	else if (one_in(8))
 		unmap(slot);
+	else if (slot->snapshot)
+		take_snapshot(slot);
 	else
 		read_rings(slot);
 	pthread_mutex_unlock(&slot->lock);
-}
-
-static void enable(struct slot *slot)
-{
-	count(ENABLE, slot->pmu, !ioctl(slot->fd, PERF_EVENT_IOC_ENABLE, 0));
-}
-
-static void disable(struct slot *slot)
-{
-	count(DISABLE, slot->pmu, !ioctl(slot->fd, PERF_EVENT_IOC_DISABLE, 0));
 }
 
 static const char *random_filter(void)

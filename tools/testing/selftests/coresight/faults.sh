@@ -1,0 +1,117 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# After each fault of the hardware the user is told, and the next recording is exact.
+# shellcheck disable=SC2317 # check calls the functions
+# shellcheck source=tools/testing/selftests/coresight/lib/perf.sh
+. "$(dirname "$0")/lib/perf.sh"
+
+command -v fault >/dev/null || unsuited "the virtual board's faults"
+cpu=${cpus[-1]}
+sink=${sink_of[cpu]}
+
+# survives FAULT HOLE LINE [SINK]
+survives() {
+	watch_log
+	fault "$1"
+	"${RECORD[@]}" -q -e "cs_etm/${4:+@$4}/u" --per-thread "$workload" "cpu=$cpu" a=20000
+	fault none
+	holes | grep "$2"
+	[[ ! $3 ]] || logged "$3"
+	expect_exact "$cpu" "$4"
+}
+
+# The device is tried again by itself, and other recordings can have the path meanwhile.
+recovers() {
+	mend() {
+		fault none
+		sleep 1.5
+		"${RECORD[@]}" -q -o other.data -e cs_etm//u --per-thread "$workload" "cpu=$cpu" a=3000
+		tracewell report --csv -i other.data | grep '^3000,tick_a,'
+	}
+
+	fault "$1"
+	interrupt mend -- -e cs_etm//u --per-thread "$workload" "cpu=$cpu" a=20000 "${PAUSE[@]}" b=700
+	holes | grep 'device failure'
+	tracewell report --csv | grep '^700,tick_b,'
+}
+
+# Else each of these switches would keep interrupts off until the wait times out.
+is_left_alone() {
+	local naps trace=/sys/kernel/tracing tries
+
+	read -ra naps <<<"$(printf 'nap %.0s' {1..100})"
+	: >$trace/trace
+	echo 1 >$trace/events/tracewell/tracewell_path_enable/enable
+	fault "$1"
+	"${RECORD[@]}" -q -e cs_etm//u --per-thread "$workload" "cpu=$cpu" "${naps[@]}"
+	fault none
+	echo 0 >$trace/events/tracewell/tracewell_path_enable/enable
+	tries=$(grep -c tracewell_path_enable $trace/trace)
+	echo "$tries tries"
+	((tries > 0 && tries < 50))
+}
+
+interrupts() { awk '/tracewell/ { for (i = 2; $i ~ /^[0-9]+$/; i++) n += $i } END { print n }' /proc/interrupts; }
+
+spurious() {
+	local before
+
+	before=$(interrupts)
+	fault spurious-irq
+	expect_exact "$cpu"
+	fault none
+	(($(interrupts) > before + 10))
+}
+
+capture_fails() {
+	local devices=/sys/bus/coresight/devices
+
+	echo 1 >"$devices/$sink/enable_sink"
+	echo 1 >"$PMU/cpu$cpu/enable_source"
+	fault stuck-flush
+	echo 0 >"$PMU/cpu$cpu/enable_source"
+	fault none
+	same whole 0 "$(cat "$devices/$sink/capture_whole")"
+	fault "debugger:$cpu"
+	if echo 1 >"$PMU/cpu$cpu/enable_source"; then false; fi
+	fault none
+	echo 0 >"$devices/$sink/enable_sink"
+	expect_exact "$cpu"
+}
+
+# fault_case NAME COMMAND...
+fault_case() {
+	check "$@"
+	fault none
+}
+
+fault_case 'an ETM that never goes idle' survives "stuck-idle:$cpu" 'device failure' \
+	'timed out with TRCSTATR'
+fault_case 'a debugger holds the ETM' survives "debugger:$cpu" 'device failure' \
+	'claimed by an external debugger'
+fault_case 'firmware withdraws debug' survives "no-debug:$cpu" 'device failure' \
+	"CPU $cpu: firmware has withdrawn non-invasive debug"
+fault_case 'an ETM overflows' survives etm-overflow overflow ''
+fault_case 'a recording goes on when its ETM does' recovers "stuck-idle:$cpu"
+if [[ $sink == trbe* ]]; then
+	fault_case 'a TRBE faults' survives "trbe-fault:$cpu" 'device failure' "$sink could not write"
+	fault_case 'a recording goes on after that' recovers "trbe-fault:$cpu"
+	fault_case 'spurious interrupts lose nothing' spurious
+else
+	fault_case 'a flush never ends' survives stuck-flush 'device failure' 'timed out with TMC_FFCR'
+	fault_case 'a TMC is never ready' survives stuck-ready 'device failure' 'timed out with TMC_STS'
+	fault_case 'a debugger holds the sink' survives "debugger:$sink" 'device failure' \
+		'claimed by an external debugger'
+	fault_case "an ETR's write fails" survives etr-write-error 'device failure' 'could not write'
+	for etf in "${!reached_by[@]}"; do
+		[[ $etf == tmc_etf* ]] || continue
+		fault_case "$etf never flushes, as the sink" survives "stuck-flush:$etf" \
+			'device failure' 'timed out with TMC_FFCR' "$etf"
+		fault_case "$etf is never ready, as a link" survives "stuck-ready:$etf" \
+			'device failure' 'timed out with TMC_STS'
+	done
+	fault_case 'a recording goes on when its sink does' recovers stuck-flush
+	fault_case 'a sink that has failed is not tried at each switch' is_left_alone stuck-flush
+	fault_case 'capture through sysfs tells of faults too' capture_fails
+fi
+finish

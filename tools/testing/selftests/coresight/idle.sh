@@ -1,0 +1,44 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# A program that sleeps and wakes keeps its trace, though its CPU has lost power meanwhile.
+# shellcheck disable=SC2317 # check calls the functions
+# shellcheck source=tools/testing/selftests/coresight/lib/perf.sh
+. "$(dirname "$0")/lib/perf.sh"
+
+cpu=${cpus[-1]}
+((${#cpus[@]} > 1 && $(deep_idles "$cpu"))) || unsuited 'two CPUs, and a deep idle state'
+# Only the workload wakes that CPU.
+taskset -pc "${cpus[0]}" $$ >/dev/null
+STEPS=("$workload" "cpu=$cpu" a=500 "${PAUSE[@]}" b=700)
+
+keeps() {
+	interrupt await_deep_idle "$cpu" -- "$@" "${STEPS[@]}"
+	expect_counts perf.data "$cpu:a=500" "$cpu:b=700"
+	same holes '' "$(holes)"
+}
+
+kernel_has_marks() {
+	interrupt await_deep_idle "$cpu" -- -e cs_etm//uk -C "$cpu" -m ,16M "${STEPS[@]}"
+	holes | grep 'deep idle'
+	tracewell report --csv | grep '^700,tick_b,'
+}
+
+capture_goes_on() {
+	local sink=${sink_of[cpu]}
+
+	echo 1 >"/sys/bus/coresight/devices/$sink/enable_sink"
+	echo user >"$PMU/cpu$cpu/levels"
+	echo 1 >"$PMU/cpu$cpu/enable_source"
+	await_deep_idle "$cpu"
+	"$workload" "cpu=$cpu" a=200000
+	echo 0 >"$PMU/cpu$cpu/enable_source"
+	echo user kernel >"$PMU/cpu$cpu/levels"
+	echo 0 >"/sys/bus/coresight/devices/$sink/enable_sink"
+	(($(wc -c <"/dev/$sink") > 400000))
+}
+
+check 'a recording of the task' keeps -e cs_etm//u
+check 'a recording of the whole CPU' keeps -e cs_etm//u -C "$cpu" -m ,16M
+check "the kernel's way into idle is a marked hole" kernel_has_marks
+[[ ${sink_of[cpu]} == trbe* ]] || check 'capture through sysfs' capture_goes_on
+finish

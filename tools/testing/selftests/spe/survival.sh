@@ -1,0 +1,84 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Sampling outlasts hotplug, and where the machine has them, deep idle and the board's faults.
+# shellcheck disable=SC2317 # check calls the functions
+here=$(realpath "$(dirname "$0")")
+# shellcheck source=tools/testing/selftests/lib/tap.sh
+. "$here/../lib/tap.sh"
+
+cpu=$(($(nproc) - 1))
+[[ -d /sys/bus/event_source/devices/arm_spe_0 && $cpu -gt 0 ]] || unsuited 'SPE on two CPUs'
+taskset -pc 0 $$ >/dev/null
+export -f online deep_idles await_deep_idle
+
+# The loop has over 300 samples at this period.
+LOOP="$here/../coresight/helpers/workload cpu=$cpu a=300000"
+
+# record SCRIPT PERF_OPTION...
+record() {
+	perf record -q -B --no-bpf-event -e arm_spe//u -c 4096 "${@:2}" -- bash -ec "$1"
+}
+
+samples() {
+	tracewell report --csv | awk -F, '$2 ~ /^(loop|tick)_a$/ { n += $1 } END { print n + 0 }'
+}
+
+holes() { tracewell info --csv | { grep '^hole,' || true; }; }
+
+expect_sampled() {
+	echo "$(samples) samples"
+	(($(samples) > 200))
+}
+
+expect_whole() {
+	record "$@"
+	expect_sampled
+	same holes '' "$(holes)"
+}
+
+whole_cpu_ends() {
+	watch_log
+	record "$LOOP; online $cpu 0; online $cpu 1" -C "$cpu"
+	expect_sampled
+	holes | grep 'CPU offline'
+	logged "ends on CPU $cpu, which goes offline"
+	expect_whole "$LOOP" -C "$cpu"
+}
+
+late_arrival() {
+	modprobe -r tracewell-spe
+	online "$cpu" 0
+	modprobe tracewell-spe
+	online "$cpu" 1
+	expect_whole "$LOOP" -C "$cpu"
+}
+
+buffer_faults() {
+	watch_log
+	fault "spe-fault:$cpu"
+	record "$LOOP; sleep 2; $LOOP" -C "$cpu"
+	fault none
+	holes | grep 'device failure'
+	logged "SPE buffer fault on CPU $cpu"
+	expect_sampled
+	expect_whole "$LOOP" -C "$cpu"
+}
+
+spurious() {
+	fault spurious-irq
+	expect_whole "$LOOP" -C "$cpu"
+	fault none
+}
+
+check "a whole CPU's recording ends with a mark when it goes offline" whole_cpu_ends
+check 'a CPU that was offline when the module loaded is sampled' late_arrival
+online "$cpu" 1
+if (($(deep_idles "$cpu"))); then
+	check 'sampling goes on after deep idle' expect_whole "await_deep_idle $cpu; $LOOP" -C "$cpu"
+fi
+if command -v fault >/dev/null; then
+	check 'a fault of the buffer is a marked hole, and sampling goes on' buffer_faults
+	check 'spurious interrupts lose nothing' spurious
+	fault none
+fi
+finish
