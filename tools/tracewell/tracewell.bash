@@ -14,7 +14,7 @@ _tracewell() {
 		choices="--help $("$tool" --help 2>/dev/null | sed -n 's/^  \([a-z]\+\) .*/\1/p')"
 	else
 		case $before in
-		-i | --input | -o | --output | -k | --vmlinux | --guestvmlinux | --data-source | --program)
+		-i | --input | -o | --output | -k | --vmlinux | --guestvmlinux | --data-source | --program | --binary)
 			compopt -o default 2>/dev/null
 			return
 			;;

@@ -8,6 +8,7 @@ import differential
 import files
 import fuzz
 import kernel
+import manual
 import memory
 import output
 import peer
@@ -16,4 +17,5 @@ from harness import tap, tests_of
 
 MODULES = files, output, records, memory, differential, kernel, peer, fuzz
 TESTS = cases.tests() + [test for module in MODULES for test in tests_of(vars(module))]
+TESTS += tests_of(vars(manual))
 tap([test for test in TESTS if all(word in test[0] for word in sys.argv[1:])])
