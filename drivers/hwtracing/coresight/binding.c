@@ -11,6 +11,8 @@
 #include <linux/property.h>
 #include <linux/tracewell/driver.h>
 
+#include "survey.h"
+
 #define SEPARATORS ", \t\n"
 
 static char *skip;
@@ -145,12 +147,14 @@ int tw_driver_register(struct tw_driver *driver, struct module *owner)
 	driver->platform.driver.acpi_match_table = driver->acpi_ids;
 	driver->platform.probe = platform_probe;
 
+	tw_survey_hold();
 	err = __amba_driver_register(&driver->amba, owner);
-	if (err)
-		return err;
-	err = __platform_driver_register(&driver->platform, owner, NULL);
-	if (err)
-		amba_driver_unregister(&driver->amba);
+	if (!err) {
+		err = __platform_driver_register(&driver->platform, owner, NULL);
+		if (err)
+			amba_driver_unregister(&driver->amba);
+	}
+	tw_survey_release();
 	return err;
 }
 EXPORT_SYMBOL_NS_GPL(tw_driver_register, TRACEWELL);

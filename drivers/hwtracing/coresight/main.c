@@ -27,7 +27,6 @@ const struct tw_step tw_steps[] = {
 	{ tw_pmu_publish, tw_pmu_withdraw },
 	/* Nothing may fail after this one, which cannot be undone inside the CPU hotplug lock. */
 	{ tw_capture_publish, tw_capture_withdraw },
-	{ tw_survey_later },
 	{},
 };
 EXPORT_SYMBOL_IF_KUNIT(tw_steps);

@@ -2,9 +2,10 @@
 #ifndef _TW_SURVEY_H
 #define _TW_SURVEY_H
 
-#include "device.h"
+/* These stand around the probes of a driver that loads. */
+void tw_survey_hold(void);
+void tw_survey_release(void);
 
-int tw_survey_later(struct tw_device *device);
 void tw_survey_exit(void);
 
 #endif

@@ -20,6 +20,16 @@ char *text(const char *format, ...)
 	return result;
 }
 
+const char *own_path(void)
+{
+	static const char *path;
+
+	if (!path)
+		path = realpath("/proc/self/exe", NULL);
+	expect(path);
+	return path;
+}
+
 bool exists(const char *path)
 {
 	return !access(path, F_OK);

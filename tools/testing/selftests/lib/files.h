@@ -9,6 +9,9 @@
 
 PRINTS(1, 2) char *text(const char *format, ...);
 
+/* A filter cannot name /proc/self/exe: the perf core would take two locks in the wrong order. */
+const char *own_path(void);
+
 bool exists(const char *path);
 void *read_bytes(const char *path, size_t *size);
 char *read_text(const char *path);

@@ -94,10 +94,11 @@ static bool try_map(void)
 static bool try_filter(void)
 {
 	struct event event = open_event();
+	const char *filter = code_filter();
 	int err;
 
 	arm();
-	err = event_filter(&event, code_filter());
+	err = event_filter(&event, filter);
 	disarm();
 	expect_records(&event);
 	return err;

@@ -45,8 +45,8 @@ char *filter_on(const char *action, const void *code, size_t size)
 	/* The code shares the file's first segment with its header. */
 	size_t offset = (uintptr_t)code - (getauxval(AT_PHDR) & -getpagesize());
 
-	return size ? text("%s %#zx/%#zx@/proc/self/exe", action, offset, size) :
-		      text("%s %#zx@/proc/self/exe", action, offset);
+	return size ? text("%s %#zx/%#zx@%s", action, offset, size, own_path()) :
+		      text("%s %#zx@%s", action, offset, own_path());
 }
 
 /* In a frame, an even byte with its low bit set names the source of the bytes that follow. */

@@ -108,12 +108,12 @@ void work(unsigned long turns)
 
 const char *code_filter(void)
 {
-	return "filter 0/0x100000@/proc/self/exe";
+	return text("filter 0/0x100000@%s", own_path());
 }
 
 void expect_sound(const struct pmu *pmu)
 {
-	const char *folder = dirname(realpath("/proc/self/exe", NULL));
+	const char *folder = dirname(strdup(own_path()));
 	char *path = text("%s/../%s/helpers/exact", folder, pmu->target);
 	pid_t child;
 

@@ -182,7 +182,7 @@ static void use_rings(struct slot *slot)
 
 static const char *random_filter(void)
 {
-	const char *file = one_in(8) ? "" : "@/proc/self/exe";
+	const char *file = one_in(8) ? "" : text("@%s", own_path());
 	unsigned int address = 4 * below(MIB / 4);
 
 	if (one_in(3))
