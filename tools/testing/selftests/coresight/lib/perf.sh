@@ -37,15 +37,16 @@ tally() {
 	echo "${words[*]}"
 }
 
-# perf_counts FILE: the returns from tick_a and tick_b, as stock perf decodes them.
+# perf_counts FILE [FIELD]: the returns from tick_a and tick_b, as stock perf decodes them.
 perf_counts() {
-	perf script -i "$1" --itrace=b -F cpu,ip,sym >"$1.perf" || return
-	grep ' tick_[ab]$' "$1.perf" | tr -s '[]_ ' ' ' | cut -d' ' -f2,5 | tally
+	perf script -i "$1" --itrace=b -F "${2:-cpu},ip,sym" >"$1.perf" || return
+	grep ' tick_[ab]$' "$1.perf" | tr '[]_' ' ' | awk '{ print $1, $4 }' | tally
 }
 
+# tracewell_counts FILE [COLUMN]
 tracewell_counts() {
 	tracewell branches --csv -i "$1" >"$1.csv" || return
-	grep -E ',return,[^,]*,[^,]*,tick_[ab],' "$1.csv" | cut -d, -f2,10 | tr ,_ '  ' |
+	grep -E ',return,[^,]*,[^,]*,tick_[ab],' "$1.csv" | cut -d, -f"${2:-2},10" | tr ,_ '  ' |
 		cut -d' ' -f1,3 | tally
 }
 
