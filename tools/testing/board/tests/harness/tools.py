@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 BOARD = Path(__file__).resolve().parents[2]
+CHECKOUT = BOARD.parents[2]
 MONITOR = ["-monitor", "unix:monitor,server=on,wait=off"]
 
 
