@@ -53,12 +53,16 @@ int tw_register(struct device *parent, const struct tw_component *component)
 }
 EXPORT_SYMBOL_NS_GPL(tw_register, TRACEWELL);
 
+/* Kconfig lets this be built in only where they are off. */
 static bool __init in_tree_drivers_present(void)
 {
-	if (!__symbol_get("coresight_register"))
-		return false;
-	__symbol_put("coresight_register");
-	return true;
+#ifdef MODULE
+	if (__symbol_get("coresight_register")) {
+		__symbol_put("coresight_register");
+		return true;
+	}
+#endif
+	return false;
 }
 
 static int __init tracewell_init(void)

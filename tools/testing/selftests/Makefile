@@ -7,12 +7,13 @@
 TARGETS := coresight kvm robustness spe
 
 O ?= ../../../build
+UAPI ?= ../../../include/uapi
 OUT := $(O)/selftests
 OBJ := $(O)/selftests-objects
 
 CFLAGS ?= -O2 -g
 override CFLAGS += -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter \
-	-Wno-missing-field-initializers -D_GNU_SOURCE -I. -I../../../include/uapi -MMD -MP
+	-Wno-missing-field-initializers -D_GNU_SOURCE -I. -I$(UAPI) -MMD -MP
 # A board needs no matching C library, and a decoder only the one file.
 override LDFLAGS += -static
 
