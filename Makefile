@@ -3,7 +3,15 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BOARD := tools/testing/board
 
-.PHONY: modules tool demo test test-all test-captures coverage bench lint setup board clean
+RELEASE = $(shell cut -d'"' -f2 '$(KDIR)/include/generated/utsrelease.h')
+MODULE_FOLDER := updates/tracewell
+SETTINGS := modprobe.d/tracewell.conf modules-load.d/tracewell.conf
+DEPMOD = $(if $(DESTDIR),true,depmod '$(RELEASE)')
+PREFIX ?= /usr/local
+ROOT = $(if $(DESTDIR),$(shell realpath -m '$(DESTDIR)'))
+
+.PHONY: modules tool install modules_install uninstall deb
+.PHONY: demo test test-all test-captures coverage bench lint setup board clean
 
 modules:
 	@test -e '$(KDIR)/Makefile' && grep -qs '^CONFIG_ARM64=y' '$(KDIR)/.config' || { \
@@ -15,6 +23,32 @@ modules:
 
 tool:
 	$(MAKE) -C tools/tracewell
+
+install: modules_install
+	$(MAKE) -C tools/tracewell install DESTDIR='$(ROOT)' PREFIX='$(PREFIX)'
+
+# The kernel's own depmod step does nothing with a package of headers, which has no System.map.
+modules_install: modules
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' INSTALL_MOD_PATH='$(ROOT)' \
+		INSTALL_MOD_DIR=$(MODULE_FOLDER) DEPMOD=true modules_install
+	set -e; for file in $(SETTINGS); do install -D -m 644 tools/$$file '$(DESTDIR)'/etc/$$file; done
+	$(DEPMOD)
+
+uninstall:
+	rm -rf '$(DESTDIR)'/lib/modules/*/$(MODULE_FOLDER)
+	rm -f $(SETTINGS:%='$(DESTDIR)'/etc/%) $(addprefix '$(DESTDIR)$(PREFIX)'/,bin/tracewell \
+		share/man/man1/tracewell.1 share/bash-completion/completions/tracewell)
+	$(DEPMOD)
+
+# dpkg writes beside the source folder, so it gets a copy, without what "make" has left here.
+deb:
+	rm -rf build/deb
+	mkdir -p build/deb/tracewell
+	tar -c --exclude-from=.gitignore \
+		Documentation Kbuild Kconfig compat debian dkms.conf drivers include \
+		tools/modprobe.d tools/modules-load.d tools/tracewell | tar -x -C build/deb/tracewell
+	cd build/deb/tracewell && MAKEFLAGS= dpkg-buildpackage -b --no-sign $(DEB_ARCH:%=-a%)
+	@ls build/deb/*.deb
 
 setup:
 	@$(BOARD)/setup
@@ -55,6 +89,6 @@ lint: setup
 	@tools/testing/lint
 
 clean:
-	rm -rf build
+	rm -rf build compat/probes.out compat/.*.cmd compat/tracewell-features.h
 	find drivers -name '*.o' -o -name '*.ko' -o -name '*.mod*' -o -name '.*.cmd' \
 		-o -name modules.order | xargs rm -f Module.symvers modules.order .*.cmd .*.o
