@@ -4,7 +4,8 @@
 # In each target, *.c and *.sh are tests, helpers/*.c are programs that tests start, and lib/ holds
 # what they share. The lib/ beside this file serves all targets.
 
-TARGETS := coresight kvm robustness spe
+# Not TARGETS, which the kernel's "make kselftest" passes down.
+FOLDERS := coresight kvm robustness spe
 
 O ?= ../../../build
 UAPI ?= ../../../include/uapi
@@ -17,7 +18,7 @@ override CFLAGS += -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter \
 # A board needs no matching C library, and a decoder only the one file.
 override LDFLAGS += -static
 
-in_targets = $(wildcard $(foreach target,$(TARGETS),$(target)/$(1)))
+in_targets = $(wildcard $(foreach target,$(FOLDERS),$(target)/$(1)))
 lib_objects = $(patsubst %,$(OBJ)/%.o,$(wildcard lib/*.[cS] $(firstword $(subst /, ,$(1)))/lib/*.[cS]))
 
 PROGRAMS := $(patsubst %.c,$(OUT)/%,$(call in_targets,*.c) $(call in_targets,helpers/*.c))
