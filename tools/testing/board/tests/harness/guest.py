@@ -2,6 +2,7 @@
 """Runs a script on a board under the kernel's own drivers, which judge the hardware."""
 
 import subprocess
+from pathlib import Path
 
 from . import tap
 from .tools import BOARD, assemble, toolbox
@@ -34,5 +35,6 @@ def check_recording(title: str, name: str) -> None:
     """Stock perf must follow the program from its start through each of its signals."""
     at = assemble("signals", ADDRESS)
     script = toolbox("perf", "script", "-i", f"{name}.data", "--itrace=i1i", "-F", "ip")
+    Path(f"{name}.data").unlink()  # lest it stand in for a later recording that failed
     path = [int(address, 16) for address in script.split()]
     tap.equal(title, (path[:1], path.count(at["handler"])), ([at["_start"]], SIGNALS))
