@@ -22,7 +22,7 @@ _tracewell() {
 			compopt -o dirnames 2>/dev/null
 			return
 			;;
-		-C | --cpu | --pid | --time | -j | --jobs | -n | --interval | -c | --count) return ;;
+		-C | --cpu | --pid | --tid | --time | -j | --jobs | -n | --interval | -c | --count) return ;;
 		-s | --sort)
 			choices='symbol dso thread cpu line'
 			listed=${word%"${word##*,}"}

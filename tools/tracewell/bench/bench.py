@@ -18,6 +18,8 @@ from peer import write_spe
 MIB = 1 << 20
 ROUNDS = 5
 AUX, AUXTRACE = 11, 71
+PROFILES = "autofdo", "llvm", "bolt"
+SAMPLED_STACKS = "--itrace=i1000il"
 
 
 class Run(NamedTuple):
@@ -63,6 +65,34 @@ def race_perf(what: str, name: str, itrace: str, target: float) -> None:
     if "%" not in peer.output:
         sys.exit(f"perf decoded nothing of {name}")
     show(f"{what} against perf {itrace}", ours.cpu, peer.cpu, target)
+
+
+def export(form: str, name: str) -> list[str]:
+    where = ["--buildid-dir", "cache", "-i", name, "-o", "/dev/null"]
+    return [TOOL, "export", "--format", form, *where, "-j1"]
+
+
+def race_exports(name: str, part: str) -> None:
+    plain, *profiles = race(report(name), *(export(form, name) for form in PROFILES))
+    for form, run in zip(PROFILES, profiles, strict=True):
+        print(f"export {form}: {run.cpu / plain.cpu:.2f} times the time of report (target 2)")
+
+    perf = ["perf", "--buildid-dir", "cache"]
+    inject = [*perf, "inject", "-f", "-i", part, "-o", "inject.data", SAMPLED_STACKS, "--strip"]
+    script = [*perf, "script", "-f", "-i", part, "--itrace=cr", "-F", "tid,flags,ip,sym,addr"]
+    ours = [export(form, part) for form in ("autofdo", "folded", "chrome")]
+    autofdo, folded, chrome, injected, listed = race(*ours, inject, script)
+    if "call" not in listed.output or Path("inject.data").stat().st_size < MIB:
+        sys.exit(f"perf decoded too little of {part}")
+    show(f"export autofdo of 2 MiB against inject {SAMPLED_STACKS}", autofdo.cpu, injected.cpu)
+    show("export folded of 2 MiB against perf script --itrace=cr", folded.cpu, listed.cpu)
+    show("export chrome of 2 MiB against the same", chrome.cpu, listed.cpu)
+
+
+def export_heaps(name: str, longer: str, times: int) -> None:
+    for form in ("bolt", "folded", "chrome"):
+        short, long = (once(export(form, each)).heap / MIB for each in (name, longer))
+        print(f"export {form}: {short:.0f} MiB of heap, and {long:.0f} for {times} times the trace")
 
 
 def records(file: bytes) -> Iterator[tuple[int, bytearray]]:
@@ -117,8 +147,9 @@ def total(run: Run) -> int:
     return sum(int(row["count"]) for row in parse(run.output))
 
 
-def show(what: str, ours: float, peer: float, target: float) -> None:
-    print(f"{what}: {peer / ours:.1f} times as fast ({ours:.3f} s, {peer:.3f} s; target {target})")
+def show(what: str, ours: float, peer: float, target: float = 0) -> None:
+    goal = f"; target {target}" if target else ""
+    print(f"{what}: {peer / ours:.1f} times as fast ({ours:.3f} s, {peer:.3f} s{goal})")
 
 
 def main(trace: Path, opencsd: str) -> None:
@@ -135,6 +166,10 @@ def main(trace: Path, opencsd: str) -> None:
 
     rewrite("part.data", file, first_part(file, 2 * MIB))
     race_perf("report of 2 MiB", "part.data", "--itrace=i1i", 50)
+
+    race_exports(name, "part.data")
+    rewrite("longer.data", file, repeated(file, 4))
+    export_heaps(name, "longer.data", 4)
 
     write_spe("spe.data", 1 << 20)
     race_perf("SPE report", "spe.data", "--itrace=M", 20)

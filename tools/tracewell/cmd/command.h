@@ -6,6 +6,8 @@
 #include "decode.h"
 #include "out/table.h"
 
+#define NOTHING_MATCHES "nothing matches --cpu, --pid, --tid and --time"
+
 enum status {
 	STATUS_DONE,
 	STATUS_UNUSABLE,
@@ -21,6 +23,8 @@ enum report_view {
 
 struct session {
 	const char *input, *output;
+	DECLARE_VEC(const char *) inputs; /* each -i; the input is the last */
+	const char *format;
 	struct search search;
 	struct filter filter;
 	unsigned int groups;
@@ -37,6 +41,7 @@ int cmd_info(int argc, char **argv);
 int cmd_report(int argc, char **argv);
 int cmd_branches(int argc, char **argv);
 int cmd_samples(int argc, char **argv);
+int cmd_export(int argc, char **argv);
 
 /* The other views of report. */
 void report_data(struct session *session);
@@ -44,12 +49,17 @@ void report_latency(struct session *session);
 
 /* Exits on --help and on wrong usage. */
 void options_parse(struct session *session, int argc, char **argv);
+void options_refuse(const char *command) ATTRIBUTE_NORETURN;
+/* Whether @text is @word, in any case and with any spaces around it. */
+bool option_is(const char *text, const char *word);
 
 /* Exits unless the input opens and can be of @kind; TRACE_NONE accepts either. */
 struct session *session_open(int argc, char **argv, enum trace_kind kind);
 void session_decode(struct session *session, struct visitor *visitor);
 /* Decodes for a visitor that prints rows of @columns to the table in its shared field. */
 int session_list(struct session *session, struct visitor *visitor, const struct column *columns);
+/* Says on standard error what did not decode. */
+void session_summarise(const struct session *session);
 int session_close(struct session *session, bool summarise);
 
 /* Why nothing decoded, or NULL if something did. */

@@ -16,43 +16,66 @@
 #define DEFAULT_THREADS 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NANOSECONDS	1000000000
+#define SHORT_OPTIONS	"i:o:s:C:k:j:h"
+#define HELP_COLUMN	18
+#define LISTS		"info report branches samples"
 
-static const char help[] =
-	"  -i, --input FILE       the recording, or - for a pipe (default: perf.data)\n"
-	"  -o, --output FILE      write here, not to standard output\n"
-	"      --csv              print RFC 4180, not a table\n"
-	"  -s, --sort KEYS        report only: group by symbol, dso, thread, cpu, line\n"
-	"      --view VIEW        report of SPE only: cacheline, address or latency\n"
-	"      --data-source ENC  what SPE's codes mean, as 0=l1d,8=l2, or a file of that\n"
-	"  -C, --cpu LIST         only these CPUs, as 0,2-3\n"
-	"      --pid LIST         only these processes\n"
-	"      --time FROM,TO     only this span, in seconds; either end may be empty\n"
-	"      --symfs DIR        look for binaries under this directory\n"
-	"      --buildid-dir DIR  perf's build-ID cache (default: ~/.debug)\n"
-	"  -k, --vmlinux FILE     the host's kernel\n"
-	"      --guestvmlinux FILE  the guest's kernel\n"
-	"  -j, --jobs N           decode on N threads (default: one a CPU, up to 8)\n"
-	"      --opencsd          follow all code with OpenCSD's slower decoder\n";
-
-static const struct option options[] = {
-	{ "input", required_argument, NULL, 'i' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "csv", no_argument, NULL, 'c' },
-	{ "sort", required_argument, NULL, 's' },
-	{ "view", required_argument, NULL, 'v' },
-	{ "data-source", required_argument, NULL, 'd' },
-	{ "cpu", required_argument, NULL, 'C' },
-	{ "pid", required_argument, NULL, 'p' },
-	{ "time", required_argument, NULL, 't' },
-	{ "symfs", required_argument, NULL, 'f' },
-	{ "buildid-dir", required_argument, NULL, 'b' },
-	{ "vmlinux", required_argument, NULL, 'k' },
-	{ "guestvmlinux", required_argument, NULL, 'g' },
-	{ "jobs", required_argument, NULL, 'j' },
-	{ "opencsd", no_argument, NULL, 'O' },
-	{ "help", no_argument, NULL, 'h' },
-	{},
+static const struct option_row {
+	const char *name, *argument;
+	char key;
+	const char *commands; /* that take it; NULL for all */
+	const char *help;
+} rows[] = {
+	{ "format", "FORMAT", 'F', "export", "autofdo, llvm, bolt, folded or chrome" },
+	{ "binary", "NAME", 'B', "export", "only this one: a file, a name or a build ID" },
+	{ "input", "FILE", 'i', NULL, "the recording, or - for a pipe (default: perf.data)" },
+	{ "output", "FILE", 'o', NULL, "write here, not to standard output" },
+	{ "csv", NULL, 'c', LISTS, "print RFC 4180, not a table" },
+	{ "sort", "KEYS", 's', "report", "group by symbol, dso, thread, cpu, line" },
+	{ "view", "VIEW", 'v', "report", "of SPE: cacheline, address or latency" },
+	{ "data-source", "ENC", 'd', NULL, "what SPE's codes mean, as 0=l1d,8=l2, or a file" },
+	{ "cpu", "LIST", 'C', NULL, "only these CPUs, as 0,2-3" },
+	{ "pid", "LIST", 'p', NULL, "only these processes" },
+	{ "tid", "LIST", 'T', NULL, "only these threads" },
+	{ "time", "FROM,TO", 't', NULL, "only this span, in seconds; either end may be empty" },
+	{ "symfs", "DIR", 'f', NULL, "look for binaries under this directory" },
+	{ "buildid-dir", "DIR", 'b', NULL, "perf's build-ID cache (default: ~/.debug)" },
+	{ "vmlinux", "FILE", 'k', NULL, "the host's kernel" },
+	{ "guestvmlinux", "FILE", 'g', NULL, "the guest's kernel" },
+	{ "jobs", "N", 'j', NULL, "decode on N threads (default: one a CPU, up to 8)" },
+	{ "opencsd", NULL, 'O', NULL, "follow all code with OpenCSD's slower decoder" },
+	{ "help", NULL, 'h', NULL, "print this" },
 };
+
+static bool is_for(const struct option_row *row, const char *command)
+{
+	return !row->commands || strstr(row->commands, command);
+}
+
+static void print_help(const char *command)
+{
+	printf("Usage: tracewell %s [OPTION]...\n\n", command);
+	for (const struct option_row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
+		char brief[] = { '-', row->key, ',', '\0' };
+
+		if (is_for(row, command))
+			printf("  %3s --%s %-*s%s\n", strchr(SHORT_OPTIONS, row->key) ? brief : "",
+			       row->name, HELP_COLUMN - (int)strlen(row->name), row->argument ?: "",
+			       row->help);
+	}
+}
+
+static bool check_command(int key, const char *command)
+{
+	for (const struct option_row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
+		if (row->key != key || is_for(row, command))
+			continue;
+		if (strchr(row->commands, ' '))
+			return complain("%s takes no --%s", command, row->name);
+		return complain("only %s takes --%s", row->commands, row->name);
+	}
+	return true;
+}
 
 static void skip_spaces(const char **text)
 {
@@ -99,14 +122,14 @@ static bool parse_cpus(struct filter *filter, const char *text)
 	return take_char(&text, '\0');
 }
 
-static bool parse_pids(struct filter *filter, const char *text)
+static bool parse_ids(struct id_list *list, const char *text)
 {
-	u64 pid;
+	u64 id;
 
 	do {
-		if (!take_number(&text, INT_MAX, &pid))
+		if (!take_number(&text, INT_MAX, &id))
 			return false;
-		*vec_push(&filter->pids) = (int)pid;
+		*vec_push(list) = (int)id;
 	} while (take_char(&text, ','));
 	return take_char(&text, '\0');
 }
@@ -168,6 +191,15 @@ static bool parse_groups(unsigned int *groups, const char *text)
 	return take_char(&text, '\0');
 }
 
+bool option_is(const char *text, const char *word)
+{
+	skip_spaces(&text);
+	if (strncasecmp(text, word, strlen(word)))
+		return false;
+	text += strlen(word);
+	return take_char(&text, '\0');
+}
+
 static bool parse_view(enum report_view *view, const char *text)
 {
 	static const char *const names[] = {
@@ -176,13 +208,9 @@ static bool parse_view(enum report_view *view, const char *text)
 		[VIEW_LATENCY] = "latency",
 	};
 
-	skip_spaces(&text);
-	for (*view = VIEW_CACHE_LINE; *view < ARRAY_SIZE(names); ++*view) {
-		if (!strncasecmp(text, names[*view], strlen(names[*view]))) {
-			text += strlen(names[*view]);
-			return take_char(&text, '\0');
-		}
-	}
+	for (*view = VIEW_CACHE_LINE; *view < ARRAY_SIZE(names); ++*view)
+		if (option_is(text, names[*view]))
+			return true;
 	return false;
 }
 
@@ -236,6 +264,13 @@ static bool parse_one(struct session *session, int option, const char *text, con
 	switch (option) {
 	case 'i':
 		session->input = text;
+		*vec_push(&session->inputs) = text;
+		return true;
+	case 'F':
+		session->format = text;
+		return true;
+	case 'B':
+		session->search.binary = text;
 		return true;
 	case 'o':
 		session->output = text;
@@ -247,13 +282,9 @@ static bool parse_one(struct session *session, int option, const char *text, con
 		session->use_opencsd = true;
 		return true;
 	case 's':
-		if (strcmp(command, "report"))
-			return complain("only report takes --sort");
 		return parse_groups(&session->groups, text) ||
 		       complain("--sort takes symbol, dso, thread, cpu and line, not '%s'", text);
 	case 'v':
-		if (strcmp(command, "report") != 0)
-			return complain("only report takes --view");
 		return parse_view(&session->view, text) ||
 		       complain("--view takes cacheline, address or latency, not '%s'", text);
 	case 'd':
@@ -262,8 +293,11 @@ static bool parse_one(struct session *session, int option, const char *text, con
 		return parse_cpus(&session->filter, text) ||
 		       complain("--cpu takes CPUs below %d, as 0,2-3, not '%s'", MAX_CPUS, text);
 	case 'p':
-		return parse_pids(&session->filter, text) ||
+		return parse_ids(&session->filter.pids, text) ||
 		       complain("--pid takes process IDs, as 12,34, not '%s'", text);
+	case 'T':
+		return parse_ids(&session->filter.tids, text) ||
+		       complain("--tid takes thread IDs, as 12,34, not '%s'", text);
 	case 't':
 		return parse_times(&session->filter, text) ||
 		       complain("--time takes seconds, as 1.5,2.25, not '%s'", text);
@@ -282,28 +316,37 @@ static bool parse_one(struct session *session, int option, const char *text, con
 		session->threads = (int)threads;
 		return true;
 	case 'h':
-		printf("Usage: tracewell %s [OPTION]...\n\n%s", command, help);
+		print_help(command);
 		exit(STATUS_DONE);
 	default:
 		return false;
 	}
 }
 
+void options_refuse(const char *command)
+{
+	complain("see tracewell %s --help", command);
+	exit(STATUS_USAGE);
+}
+
 void options_parse(struct session *session, int argc, char **argv)
 {
+	struct option options[ARRAY_SIZE(rows) + 1] = {};
 	bool ok = true;
 	int option;
 
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		options[i] = (struct option){ rows[i].name, !!rows[i].argument, NULL, rows[i].key };
 	session->input = "perf.data";
 	session->threads = (int)min(sysconf(_SC_NPROCESSORS_ONLN), DEFAULT_THREADS);
-	while (ok && (option = getopt_long(argc, argv, "i:o:s:C:k:j:h", options, NULL)) != -1)
-		ok = parse_one(session, option, optarg, argv[0]);
+	while (ok && (option = getopt_long(argc, argv, SHORT_OPTIONS, options, NULL)) != -1)
+		ok = check_command(option, argv[0]) && parse_one(session, option, optarg, argv[0]);
 	if (ok && optind < argc)
 		ok = complain("unexpected '%s'; name a recording with -i", argv[optind]);
 	if (ok && session->groups && session->view != VIEW_CODE)
 		ok = complain("--view has its own order, and takes no --sort");
-	if (!ok) {
-		complain("see tracewell %s --help", argv[0]);
-		exit(STATUS_USAGE);
-	}
+	if (!ok)
+		options_refuse(argv[0]);
+	if (!session->inputs.len)
+		*vec_push(&session->inputs) = session->input;
 }

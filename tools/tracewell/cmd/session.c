@@ -72,7 +72,7 @@ const char *session_failure(const struct session *session)
 	if (reasons[REASON_NO_IMAGE])
 		return "missing binaries: none of the code that ran was found";
 	if (totals->filtered)
-		return "nothing matches --cpu, --pid and --time";
+		return NOTHING_MATCHES;
 	return "nothing decoded: the trace holds no instruction or sample that can be read";
 }
 
@@ -86,7 +86,7 @@ char *explain_missing(const struct dso *dso)
 		      NULL);
 }
 
-static void summarise_briefly(const struct session *session)
+void session_summarise(const struct session *session)
 {
 	int missing = 0;
 
@@ -112,7 +112,7 @@ int session_close(struct session *session, bool summarise)
 	bool written = output_close(!failure || !summarise);
 
 	if (summarise)
-		summarise_briefly(session);
+		session_summarise(session);
 	if (failure)
 		complain("%s", failure);
 	return written && !failure ? STATUS_DONE : STATUS_UNUSABLE;

@@ -37,13 +37,9 @@ enum verdict worker_wants(struct worker *worker, const struct context *context,
 {
 	const struct filter *filter = worker->filter;
 	u64 first = time ?: fragment->start_time, last = time ?: fragment->end_time ?: UINT64_MAX;
-	u32 cpu = context->cpu;
-	bool wanted = !filter->pids.len;
+	bool wanted = filter_wants_thread(filter, context) &&
+		      filter_wants_cpu(filter, context->cpu);
 
-	vec_for_each(pid, &filter->pids)
-		wanted |= *pid == context->pid;
-	if (filter->by_cpu)
-		wanted &= cpu < MAX_CPUS && filter->cpus[cpu / 64] & BIT(cpu % 64);
 	if (wanted && (!filter->by_time || (first >= filter->from && last <= filter->to)))
 		return WANTED;
 	worker->totals.filtered = true;
@@ -165,8 +161,10 @@ static void *work(void *argument)
 	size_t end;
 
 	while ((end = take_jobs(pool, worker)) > worker->first_job) {
-		for (size_t i = worker->first_job; i < end; i++)
-			pool->handle(worker, &pool->plan->jobs.at[i]);
+		for (size_t i = worker->first_job; i < end; i++) {
+			worker->job = &pool->plan->jobs.at[i];
+			pool->handle(worker, worker->job);
+		}
 		if (worker->visitor->prints)
 			pass_turn(pool, worker, end);
 	}
@@ -202,7 +200,7 @@ static void run_pool(struct pool *pool, const struct decoding *decoding,
 		     const struct visitor *visitor)
 {
 	const struct recording *recording = decoding->recording;
-	int threads = decoding->threads;
+	int threads = visitor->in_order ? 1 : decoding->threads;
 	struct worker *workers = XCNEWVEC(struct worker, threads);
 	pthread_t *ids = XCNEWVEC(pthread_t, threads);
 
@@ -244,11 +242,13 @@ static bool is_etm(const struct decoding *decoding)
 }
 
 /* Returns false if it was @watching, and gave up at a sign of a guest. */
-static bool visit(const struct decoding *decoding, const struct visitor *visitor, bool watching)
+static bool visit(struct decoding *decoding, const struct visitor *visitor, bool watching)
 {
 	struct pool pool = { .handle = is_etm(decoding) ? etm_decode : spe_decode,
 			     .watching = watching };
 
+	if (visitor->in_order && is_etm(decoding))
+		etm_order(decoding->recording, &decoding->plan);
 	run_pool(&pool, decoding, visitor);
 	return !watching || !guests_suspected(&decoding->plan.guests, pool.clues);
 }

@@ -5,14 +5,7 @@
 
 #include "base/text.h"
 #include "file/recording.h"
-#include "task/locate.h"
-
-struct filter {
-	u64 cpus[MAX_CPUS / 64];
-	bool by_cpu, by_time;
-	DECLARE_VEC(int) pids;
-	u64 from, to;
-};
+#include "filter.h"
 
 /* Consecutive instructions that ran @count times. */
 struct run {
@@ -42,11 +35,17 @@ struct visitor {
 	void (*branch)(struct worker *worker, const struct branch *branch);
 	void (*sample)(struct worker *worker, const struct sample *sample);
 	void (*hole)(struct worker *worker, const struct hole *hole);
+	void (*timestamp)(struct worker *worker, int cpu, u64 timestamp, bool is_perf_time);
 	void (*finish)(struct worker *worker); /* one worker at a time */
 	/* Forgets all that it was shown. With this, a recording with no guests is read only once. */
 	void (*reset)(void *shared);
 	bool runs_need_context; /* else runs are summed over all threads and CPUs */
 	bool prints; /* to worker->out */
+	/*
+	 * One worker takes the jobs by their first timestamp, and shows each run in its place among
+	 * the branches. Exceptions and their returns come at once, with no target.
+	 */
+	bool in_order;
 	bool use_opencsd; /* for A64 too */
 	void *shared;
 };
@@ -67,6 +66,7 @@ struct job {
 	bool lost_after, delicate;
 	u8 first_id; /* in force at start */
 	__uint128_t ids, lost_before; /* bitmaps of trace IDs */
+	u64 timestamp, next_timestamp; /* at which it and the next begin, if they are in order */
 };
 
 struct plan {
@@ -79,6 +79,7 @@ struct worker {
 	const struct recording *recording;
 	const struct filter *filter;
 	const struct visitor *visitor;
+	const struct job *job;
 	void *local; /* the visitor's */
 	struct text out; /* reaches standard output in the recording's order */
 	struct totals totals;

@@ -6,7 +6,6 @@ Without it, only the checks that need no traced program are planned.
 """
 
 import sys
-from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -43,18 +42,8 @@ def sort_counts():
 
 
 def loop_profile(name):
-    """The reference has no target for a branch that leaves the filter or returns."""
-    lines = (CAPTURES / "loop.autofdo.txt").read_text().split()
-    wanted = {line.split(":")[0]: int(line.split(":")[1]) for line in lines if "->" in line}
-    ranges = [line.replace(":", "-").split("-") for line in lines[1 : 1 + int(lines[0])]]
-    branches = decode("branches", name)
-    base, got = int(branches[0]["to"], 16) - 0x1000, Counter()
-    for row in (row for row in branches if row["from"] and row["to"]):
-        direct = row["to_dso"] == row["from_dso"] and row["kind"] != "return"
-        got[f"{int(row['from'], 16) - base:x}->{int(row['to'], 16) - base if direct else 0:x}"] += 1
-    same(dict(got), wanted)
-    total = sum(((int(last, 16) - int(first, 16)) // 4 + 1) * int(n) for first, last, n in ranges)
-    same(sum(int(row["count"]) for row in decode("report", name)), total)
+    where = "-i", CAPTURES / f"{name}.perf.data", "--symfs", PROGRAMS
+    same(tool("export", "--format=autofdo", *where)[0], (CAPTURES / "loop.autofdo.txt").read_text())
 
 
 def kernel_in_part():

@@ -10,6 +10,7 @@ from pathlib import Path
 import packets
 from harness import Program, parse, same, tool
 from perfdata import Recording
+from timeline import outline
 
 ENCODERS = {"ptm": packets.Ptm(), "etmv3": packets.Etmv3()}
 
@@ -98,15 +99,21 @@ def build(sources, body):
 
 def check(script, command, expected, stdin=None):
     command, _, pattern = command.partition(" | ")
-    args = [*shlex.split(command), "--csv", *(["-i", "-"] if stdin else [])]
+    is_table = not command.startswith("export")
+    args = [*shlex.split(command), *["--csv"] * is_table, *(["-i", "-"] if stdin else [])]
     status = 1 if "! fails" in expected else 0
     output, errors = tool(*args, status=status, stdin=stdin)
     for message in (line[2:] for line in expected if line[:2] == "! " and line != "! fails"):
         assert message in errors, f"no '{message}' in:\n{errors}"
     for message in (line[2:] for line in expected if line[:2] == "> "):
         assert message in tool(*args[: args.index("--csv")])[0], f"no '{message}' for people"
-    table = [shlex.split(line) for line in expected if line[:2] not in ("! ", "> ")]
-    if table:
+    lines = [line for line in expected if line[:2] not in ("! ", "> ")]
+    table = [shlex.split(line) for line in lines if is_table]
+    if not is_table:
+        got = outline(output) if output.startswith("{") else output.splitlines()
+        wanted = [re.sub(r"<(.*?)>", lambda m: f"{script.value(m[1]):x}", line) for line in lines]
+        same([line for line in got if line and re.search(pattern, line)], wanted)
+    elif table:
         listed = (row for row in parse(output) if re.search(pattern, ",".join(row.values())))
         got = [[script.name_of(row[column]) for column in table[0]] for row in listed]
         got = [[cell.replace(f"{Path.cwd()}/", "") for cell in row] for row in got]

@@ -66,7 +66,8 @@ def simulate(rng, code, steps, return_stack, base=BASE, el=0):
     return b"".join([*out, etm.exception("irq", base + 4 * pc)]), counts, branches
 
 
-def compare(seed, steps, raw=False, return_stack=False):
+def record_random(seed, steps, raw, return_stack):
+    """Writes perf.data, and returns what simulate() does."""
     rng = random.Random(seed)
     code, source = invent(rng)
     program = Program("random", source, BASE)
@@ -77,7 +78,11 @@ def compare(seed, steps, raw=False, return_stack=False):
     recording.fork(100, 100, 101)
     recording.aux(trace if raw else frames(0x10, trace), flag="raw" if raw else "none")
     Path("perf.data").write_bytes(recording.as_file())
+    return trace, counts, branches
 
+
+def compare(seed, steps, raw=False, return_stack=False):
+    trace, counts, branches = record_random(seed, steps, raw, return_stack)
     listed = rows("branches", "-j1")
     real = (row for row in listed if row["kind"] not in ("begin", "end", "exception"))
     same([(row["tid"], row["from"], row["to"]) for row in real], branches)

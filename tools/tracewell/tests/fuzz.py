@@ -11,6 +11,7 @@ from harness import tool
 
 EXTREMES = [0, 1, 7, 8, 0x7FFFFFFF, 0xFFFF, 0xFFFFFFFF, 2**63, 2**64 - 1, 2**64 - 8]
 COMMANDS = [["info"], ["report", "-s", "line,thread"], ["branches"], ["branches", "--opencsd"]]
+EXPORTS = [["export", "--format", name] for name in ("autofdo", "bolt", "folded", "chrome")]
 
 
 def damage(rng, data):
@@ -47,6 +48,7 @@ def test_damaged_input_neither_crashes_nor_hangs():
         script.compress()
         forms.append(script.as_pipe())
         commands = [*COMMANDS[:2], ["samples"]] if "samples" in body else COMMANDS
+        commands = commands + EXPORTS
         inputs = [
             (f"{n}.data", rng.choice(commands), damage(rng, rng.choice(forms))) for n in range(runs)
         ]

@@ -121,6 +121,7 @@ def spe(pc, el=0, op=None, time=None, **fields):
         "target": (0xB1, 8),
         "vaddr": (0xB2, 8),
         "paddr": (0xB3, 8),
+        "previous": (0xB4, 8),
         "total": (0x98, 2),
         "issue": (0x99, 2),
         "xlat": (0x9A, 2),

@@ -5,6 +5,7 @@ import sys
 
 import cases
 import differential
+import export
 import files
 import fuzz
 import kernel
@@ -15,7 +16,7 @@ import peer
 import records
 from harness import tap, tests_of
 
-MODULES = files, output, records, memory, differential, kernel, peer, fuzz
+MODULES = files, output, records, memory, differential, export, kernel, peer, fuzz
 TESTS = cases.tests() + [test for module in MODULES for test in tests_of(vars(module))]
 TESTS += tests_of(vars(manual))
 tap([test for test in TESTS if all(word in test[0] for word in sys.argv[1:])])

@@ -45,6 +45,15 @@ size_t text_add_escaped(struct text *text, const char *string)
 	}
 }
 
+char *escaped(const char *string)
+{
+	struct text text = {};
+
+	text_add_escaped(&text, string);
+	text_add(&text, "", 1);
+	return text.data;
+}
+
 bool complain(const char *format, ...)
 {
 	struct text line = {};

@@ -12,8 +12,24 @@ struct text {
 
 void text_add(struct text *text, const char *data, size_t len);
 
+static inline void text_add_string(struct text *text, const char *string)
+{
+	text_add(text, string, strlen(string));
+}
+
+/* Writes backwards from @end. printf() would take most of the time of a long listing. */
+static inline char *digits(char *end, u64 value, unsigned int base, int at_least)
+{
+	for (; value || at_least > 0; value /= base, at_least--)
+		*--end = "0123456789abcdef"[value % base];
+	return end;
+}
+
 /* Adds @string with its control characters and invalid bytes as \xNN. Returns its width. */
 size_t text_add_escaped(struct text *text, const char *string);
+
+/* The same as a string, which the caller frees. */
+char *escaped(const char *string);
 
 /* Prints a line on standard error. Returns false, for callers that fail with it. */
 bool complain(const char *format, ...) ATTRIBUTE_PRINTF_1;

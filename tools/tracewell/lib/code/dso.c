@@ -127,6 +127,20 @@ void dso_note_map(struct dso *dso, const char *path, u64 start, u64 offset)
 	dso->anchor_address = offset ?: start;
 }
 
+struct dso *dso_as_linked(struct dso *dso)
+{
+	struct dsos *dsos = dso->dsos;
+
+	if (dso != dsos->kernel || !dsos->kcore)
+		return dso;
+	/* All that the recording said of the kernel, and nothing that was loaded. */
+	if (!dsos->linked_kernel) {
+		dsos->linked_kernel = xmemdup(dso, offsetof(struct dso, slide), sizeof(*dso));
+		pthread_mutex_init(&dsos->linked_kernel->lock, NULL);
+	}
+	return dsos->linked_kernel;
+}
+
 static void load_symbols(struct dso *dso)
 {
 	struct symbols *symbols = &dso->symbols;
@@ -168,6 +182,11 @@ const struct image *dso_image(struct dso *dso)
 {
 	load(dso, PART_IMAGE);
 	return dso->image;
+}
+
+const struct build_id *dso_build_id(struct dso *dso)
+{
+	return !build_id_is_set(&dso->id) && dso_image(dso) ? &dso->image->id : &dso->id;
 }
 
 const struct symbols *dso_symbols(struct dso *dso)

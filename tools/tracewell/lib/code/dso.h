@@ -14,6 +14,7 @@
 /* Where the user says that binaries are. Each may be NULL. */
 struct search {
 	const char *symfs, *buildid_dir, *vmlinux, *guest_vmlinux;
+	const char *binary; /* serves whichever has its build ID */
 };
 
 enum dso_owner {
@@ -41,8 +42,9 @@ struct dso {
 	size_t id_size;
 	char *vmlinux; /* where perf found the kernel */
 	char *anchor; /* a kernel symbol whose address at run time is known */
-	u64 anchor_address, slide;
+	u64 anchor_address;
 
+	u64 slide;
 	pthread_mutex_t lock;
 	atomic_uint loaded;
 	struct image *image, *debug;
@@ -58,7 +60,7 @@ struct dsos {
 	char *directory; /* of the recording */
 	void *by_name;
 	DECLARE_VEC(struct dso *) all;
-	struct dso *kernel, *guest;
+	struct dso *kernel, *guest, *linked_kernel;
 	struct image *kcore;
 };
 
@@ -68,8 +70,13 @@ struct dso *dsos_get(struct dsos *dsos, enum dso_owner owner, const char *path, 
 void dsos_name_build_id(struct dsos *dsos, enum dso_owner owner, const char *path, struct span id);
 void dso_note_map(struct dso *dso, const char *path, u64 start, u64 offset);
 
+/* For a kernel that is read from its copy, vmlinux; else @dso itself. Not for threads. */
+struct dso *dso_as_linked(struct dso *dso);
+
 /* NULL if it cannot be found. */
 const struct image *dso_image(struct dso *dso);
+/* The recording's, else the file's. */
+const struct build_id *dso_build_id(struct dso *dso);
 const struct symbols *dso_symbols(struct dso *dso);
 const struct lines *dso_lines(struct dso *dso);
 const struct patches *dso_patches(struct dso *dso);

@@ -91,6 +91,9 @@ static void find_debug(struct dso *dso)
 		try_debug(dso, cached(dso, "/debug"));
 		try_debug(dso, by_id(root, &image->id, dso->id_size ?: BUILD_ID_SIZE, ".debug"));
 	}
+	/* The chosen file is often the one from before it was stripped. */
+	if (build_id_is_set(&image->id) && dso->dsos->search.binary)
+		try_debug(dso, xstrdup(dso->dsos->search.binary));
 	link = dwelf_elf_gnu_debuglink(image->elf, &crc);
 	if (link) {
 		try_debug(dso, xasprintf("%.*s.debug/%s", found_in, image->path, link));
@@ -99,6 +102,15 @@ static void find_debug(struct dso *dso)
 		try_debug(dso, xasprintf("%.*s%s", found_in, image->path, link));
 	}
 	free(root);
+}
+
+/* For a file that was not meant for this binary, and is passed over in silence if it is another. */
+static void offer_if_same(struct dso *dso, struct image *image)
+{
+	if (image && build_id_equal(&image->id, &dso->id))
+		offer(dso, image);
+	else if (image)
+		image_close(image);
 }
 
 /* Only a build ID vouches for a file that is not at the recorded path. */
@@ -111,14 +123,10 @@ static void find_by_id(struct dso *dso, const char *path)
 		try_image(dso, xstrdup(path));
 	}
 	try_image(dso, concat(dso->dsos->directory, "/", lbasename(path), NULL));
-	if (!dso->image && dso->kind == DSO_VDSO) {
-		struct image *own = image_open_own_vdso();
-
-		if (own && build_id_equal(&own->id, &dso->id))
-			dso->image = own;
-		else if (own)
-			image_close(own);
-	}
+	if (!dso->image && dso->dsos->search.binary)
+		offer_if_same(dso, image_open(dso->dsos->search.binary));
+	if (!dso->image && dso->kind == DSO_VDSO)
+		offer_if_same(dso, image_open_own_vdso());
 }
 
 void find_images(struct dso *dso)

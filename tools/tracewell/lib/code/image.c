@@ -30,6 +30,27 @@ Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *h
 	return NULL;
 }
 
+const struct segment *image_segment(const struct image *image, u64 address)
+{
+	vec_for_each(segment, &image->segments)
+		if (address - segment->address < segment->size)
+			return segment;
+	return NULL;
+}
+
+bool image_is_program(const struct image *image)
+{
+	GElf_Shdr section;
+	Elf_Data *dynamic = elf_getdata(image_section(image, ".dynamic", &section), NULL);
+	GElf_Ehdr header;
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(dynamic, i, &entry); i++)
+		if (entry.d_tag == DT_FLAGS_1 && entry.d_un.d_val & DF_1_PIE)
+			return true;
+	return gelf_getehdr(image->elf, &header) && header.e_type == ET_EXEC;
+}
+
 static void add_segment(struct image *image, u64 address, u64 offset, u64 size)
 {
 	struct span file = {}, code;

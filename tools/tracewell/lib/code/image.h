@@ -35,6 +35,10 @@ struct image *image_open(const char *path);
 struct image *image_open_own_vdso(void);
 void image_close(struct image *image);
 
+/* The executable segment that holds @address, or NULL. */
+const struct segment *image_segment(const struct image *image, u64 address);
+/* As opposed to a library or a module. */
+bool image_is_program(const struct image *image);
 Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);
 
 static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)

@@ -31,9 +31,12 @@ struct branch {
 	u64 time, timestamp; /* the latest before it; 0 if unknown */
 	struct context context, to_context;
 	struct place from, to;
+	bool indirect;
+	enum reason reason; /* of a gap */
 };
 
 void etm_plan(const struct recording *recording, struct plan *plan);
+void etm_order(const struct recording *recording, struct plan *plan);
 void etm_survey(struct worker *worker, const struct job *job);
 void etm_decode(struct worker *worker, const struct job *job);
 void etm_finish(struct worker *worker);

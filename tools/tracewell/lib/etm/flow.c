@@ -58,16 +58,20 @@ static void settle(struct flow *flow)
 	flow->pending.kind = BRANCH_NONE;
 }
 
-static void show_stop(struct flow *flow, enum branch_kind kind, const char *cause)
+/* What follows a change of level may be long in coming, while the thread goes on elsewhere. */
+static void hurry(struct flow *flow)
 {
-	struct branch row = new_row(flow, kind);
+	if (flow->worker->visitor->in_order)
+		settle(flow);
+}
 
+static void show_stop(struct flow *flow, struct branch row)
+{
 	settle(flow);
-	row.cause = cause;
 	/* An end belongs to what ran last, and a gap to what should have come next. */
 	if (flow->state == FLOW_RUNNING && !flow->changed_level) {
 		row.from = place_of(flow, flow->last);
-	} else if (kind == BRANCH_END) {
+	} else if (row.kind == BRANCH_END) {
 		row.from = flow->left_at;
 		row.context = flow->left;
 	}
@@ -152,13 +156,17 @@ void flow_context(struct flow *flow, u32 index, int el, int context_id, int vmid
 void flow_timestamp(struct flow *flow, u64 timestamp)
 {
 	const struct recording *recording = flow->worker->recording;
-	u64 time = clock_time(&recording->metadata.clock, timestamp);
+	const struct visitor *visitor = flow->worker->visitor;
+	u64 time = timestamp ? clock_time(&recording->metadata.clock, timestamp) : 0;
+	/* A clock of unstated source counts as perf's where the two agree. */
+	bool agrees = recording->start_time && time >= recording->start_time &&
+		      time <= flow->job->fragment->end_time;
+	bool is_perf_time = time && (flow->unit->virtual_time || agrees);
 
 	flow->timestamp = timestamp;
-	/* A clock of unstated source counts as perf's where the two agree. */
-	if (!time || !timestamp ||
-	    (!flow->unit->virtual_time && (!recording->start_time || time < recording->start_time ||
-					   time > flow->job->fragment->end_time)))
+	if (timestamp && !flow->muted && visitor->timestamp)
+		visitor->timestamp(flow->worker, flow->context.cpu, timestamp, is_perf_time);
+	if (!is_perf_time)
 		return;
 	/* The first time overrules whatever the system calls suggested. */
 	if (!flow->time) {
@@ -240,13 +248,16 @@ void flow_run(struct flow *flow, u64 address, struct run run)
 	worker_ran(worker, &flow->context, &run);
 }
 
-void flow_branch(struct flow *flow, enum branch_kind kind)
+void flow_branch(struct flow *flow, enum branch_kind kind, bool indirect)
 {
 	/* A muted branch may be the first that this job answers for. */
 	if (flow->verdict != WANTED)
 		return;
 	flow->pending = new_row(flow, kind);
 	flow->pending.from = place_of(flow, flow->last);
+	flow->pending.indirect = indirect;
+	if (kind == BRANCH_ERET)
+		hurry(flow);
 }
 
 void flow_target(struct flow *flow, u64 address)
@@ -262,11 +273,12 @@ void flow_exception(struct flow *flow, u64 return_address, u32 type, bool has_ty
 	bool is_call = has_types && type == EXCEPTION_CALL;
 
 	flow_arrive(flow, return_address);
-	flow_branch(flow, BRANCH_EXCEPTION);
+	flow_branch(flow, BRANCH_EXCEPTION, false);
 	if (!is_call)
 		flow->pending.from = place_of(flow, return_address);
 	if (has_types && type < ARRAY_SIZE(exception_names))
 		flow->pending.cause = exception_names[type];
+	hurry(flow);
 	if (!is_call || !flow->job->delicate)
 		return;
 
@@ -281,16 +293,20 @@ void flow_exception(struct flow *flow, u64 return_address, u32 type, bool has_ty
 void flow_trace_off(struct flow *flow)
 {
 	if (flow->state == FLOW_RUNNING)
-		show_stop(flow, BRANCH_END, NULL);
+		show_stop(flow, new_row(flow, BRANCH_END));
 	flow->state = FLOW_OFF;
 }
 
 void flow_gap(struct flow *flow, enum reason reason)
 {
+	struct branch row = new_row(flow, BRANCH_GAP);
+
 	if (flow->state == FLOW_HOLE && flow->hole == reason &&
 	    (is_loss(reason) || !flow->changed_level))
 		return;
-	show_stop(flow, BRANCH_GAP, reason_texts[reason].name);
+	row.cause = reason_texts[reason].name;
+	row.reason = reason;
+	show_stop(flow, row);
 	if (flow->wanted && is_loss(reason))
 		worker_lost(flow->worker, flow->job,
 			    (struct hole){ reason, flow->context.cpu,

@@ -61,7 +61,7 @@ void flow_no_code(struct flow *flow, u64 address);
 void flow_arrive(struct flow *flow, u64 address);
 void flow_run(struct flow *flow, u64 address, struct run run);
 /* The last instruction was a taken branch. */
-void flow_branch(struct flow *flow, enum branch_kind kind);
+void flow_branch(struct flow *flow, enum branch_kind kind, bool indirect);
 void flow_target(struct flow *flow, u64 address);
 void flow_exception(struct flow *flow, u64 return_address, u32 type, bool has_types);
 void flow_trace_off(struct flow *flow);

@@ -33,7 +33,7 @@ static void on_range(struct flow *flow, const ocsd_generic_trace_elem *range)
 	flow_run(flow, range->st_addr, run);
 	flow->last = range->en_addr - range->last_instr_sz;
 	if (kind_of(range))
-		flow_branch(flow, kind_of(range));
+		flow_branch(flow, kind_of(range), range->last_i_type == OCSD_INSTR_BR_INDIRECT);
 }
 
 static void on_no_sync(struct flow *flow, unsync_info_t why)
@@ -64,7 +64,7 @@ void full_element(struct flow *flow, u32 index, const ocsd_generic_trace_elem *e
 		if (element->excep_ret_addr)
 			flow_exception(flow, element->en_addr, element->exception_number, is_v4);
 		else if (flow->state == FLOW_RUNNING && !flow->pending.kind)
-			flow_branch(flow, BRANCH_EXCEPTION);
+			flow_branch(flow, BRANCH_EXCEPTION, false);
 		else
 			flow_trace_off(flow);
 		break;

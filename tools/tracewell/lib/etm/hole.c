@@ -5,18 +5,20 @@
 static bool show_gap(struct worker *worker, const struct fragment *fragment, int cpu, int tid)
 {
 	struct branch row = { BRANCH_GAP, reason_texts[fragment->loss].name, fragment->end_time };
-	bool in_kernel = fragment->loss == REASON_DRAIN || fragment->loss == REASON_GUEST_ENTRY ||
-			 fragment->loss == REASON_IDLE;
+	bool in_kernel = !loses_any_code(fragment->loss);
 	struct context asked;
 
+	row.reason = fragment->loss;
 	row.context.cpu = cpu;
 	locate_level(&worker->locator, in_kernel ? worker->locator.guests->host_el : UNKNOWN,
 		     (struct sighting){ .clues = CLUE_HOST }, &row.context);
 	locate_thread(&worker->locator, tid, &row.context,
 		      &(struct view){ .window = fragment->window });
 	asked = row.context;
-	if ((tid == UNKNOWN || fragment->sink_lost) && worker->filter->pids.len)
-		asked.pid = worker->filter->pids.at[0];
+	if (tid == UNKNOWN || fragment->sink_lost) {
+		asked.pid = worker->filter->pids.len ? worker->filter->pids.at[0] : UNKNOWN;
+		asked.tid = worker->filter->tids.len ? worker->filter->tids.at[0] : UNKNOWN;
+	}
 	if (worker_wants(worker, &asked, fragment, row.time) == UNWANTED)
 		return false;
 	if (worker->visitor->branch)

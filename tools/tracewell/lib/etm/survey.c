@@ -28,18 +28,10 @@ static void on_packet(void *context, u8 id, u32 index, const void *data, struct 
 
 void survey_job(struct survey *survey, const struct metadata *metadata, const struct job *job)
 {
-	__uint128_t rest = job->ids, ids = 0;
-	u8 id;
-
 	*survey = (struct survey){ .forest = survey->forest };
 	survey->forest.client = (struct tree_client){ .packet = on_packet, .context = survey };
-	while ((id = take_id(&rest))) {
-		const struct trace_unit *unit = tree_unit(metadata, job->fragment, id);
-
-		if (unit && unit->protocol >= PROTOCOL_ETMV4)
-			ids |= id_bit(id);
-	}
-	tree_feed(&survey->forest, metadata, job, ids, &(bool){ false }, NULL);
+	tree_feed(&survey->forest, metadata, job, job_etmv4_ids(metadata, job), &(bool){ false },
+		  NULL);
 }
 
 static bool opens_at_el2(const struct recording *recording, const struct plan *plan)

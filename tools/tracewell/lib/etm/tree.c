@@ -54,6 +54,20 @@ bool job_is_own(const struct metadata *metadata, const struct job *job)
 	       (!own || tree_unit(metadata, job->fragment, take_id(&ids)) == own);
 }
 
+__uint128_t job_etmv4_ids(const struct metadata *metadata, const struct job *job)
+{
+	__uint128_t rest = job->ids, ids = 0;
+	u8 id;
+
+	while ((id = take_id(&rest))) {
+		const struct trace_unit *unit = tree_unit(metadata, job->fragment, id);
+
+		if (unit && unit->protocol >= PROTOCOL_ETMV4)
+			ids |= id_bit(id);
+	}
+	return ids;
+}
+
 static void on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
 		      const void *packet, u32 size, const u8 *data)
 {

@@ -35,6 +35,9 @@ const struct trace_unit *tree_unit(const struct metadata *metadata, const struct
 /* Whether all of @job is from the CPU that ended it, and not from another of its sink. */
 bool job_is_own(const struct metadata *metadata, const struct job *job);
 
+/* Those of the job's IDs that are ETMv4 or ETE. */
+__uint128_t job_etmv4_ids(const struct metadata *metadata, const struct job *job);
+
 /*
  * Feeds the job's trace with @ids to the client, from the start until @done or the end.
  * Returns the IDs that have no decoder. @failed, if given, is called when OpenCSD gives up.

@@ -101,7 +101,9 @@ static inline void run_block(struct walk *walk, struct block *block)
 
 	if (flow->state != FLOW_RUNNING || flow->pending.kind || flow->changed_level)
 		flow_arrive(flow, walk->pc);
-	if (flow->wanted && !block->count++)
+	if (walk->in_order)
+		flow_run(flow, walk->pc, (struct run){ .size = block->size, .count = 1 });
+	else if (flow->wanted && !block->count++)
 		*vec_push(&walk->tally->counted) = block;
 	walk->pc += block->size;
 	flow->last = walk->pc - 4;
@@ -121,7 +123,7 @@ static inline void take_branch(struct walk *walk, const struct block *block)
 	walk->has_pc = block->end == END_DIRECT;
 	walk->may_pop = has_returns && block->kind != BRANCH_CALL;
 	if (flow->worker->visitor->branch) {
-		flow_branch(flow, block->kind);
+		flow_branch(flow, block->kind, block->end == END_INDIRECT);
 		if (walk->has_pc)
 			flow_target(flow, walk->pc);
 	}
@@ -409,6 +411,7 @@ void walk_open(struct walk *walk, struct tally *tally, bool use_opencsd)
 		.flow = walk->flow,
 		.leg = walk->leg,
 		.tally = tally,
+		.in_order = walk->flow.worker->visitor->in_order,
 		.owned_after = walk->flow.muted ? NOWHERE : 0,
 		.owned_until = NOWHERE,
 		.left_at = use_opencsd ? 0 : NOWHERE,

@@ -17,6 +17,7 @@ struct tally {
 struct walk {
 	struct flow flow;
 	struct tally *tally;
+	bool in_order; /* each run goes to the visitor at once, and not to the tally */
 	u64 pc;
 	bool synced, has_pc, has_context, may_pop, in_exception;
 	struct block *block; /* the last that ran */

@@ -77,6 +77,13 @@ static inline struct trace_unit *metadata_unit(const struct metadata *metadata, 
 	return &metadata->units.at[metadata->unit_of_cpu[cpu] - 1];
 }
 
+static inline bool metadata_has_timestamps(const struct metadata *metadata)
+{
+	const struct trace_unit *unit = metadata->units.at;
+
+	return unit && unit->protocol >= PROTOCOL_ETMV4 && unit->config & TRCCONFIGR_TS;
+}
+
 /* Returns 0 if the file does not say how to convert. */
 static inline u64 clock_time(const struct clock *clock, u64 counter)
 {

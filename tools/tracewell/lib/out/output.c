@@ -49,6 +49,16 @@ static bool is_input(const struct stat *output, const char *input)
 	return found && same_file(&status, output);
 }
 
+bool output_spares(const char *path, const char *input)
+{
+	struct stat status;
+
+	if (!path || !input || !strcmp(path, "-") || stat(path, &status) ||
+	    !S_ISREG(status.st_mode) || !is_input(&status, input))
+		return true;
+	return complain("%s is the input; choose another output", path);
+}
+
 bool output_open(const char *path, const char *input, mode_t widest)
 {
 	mode_t mask = umask(0);
@@ -63,8 +73,8 @@ bool output_open(const char *path, const char *input, mode_t widest)
 	if (exists && !S_ISREG(status.st_mode))
 		return freopen(path, "w", stdout) ||
 		       complain("cannot write %s: %s", path, strerror(errno));
-	if (exists && is_input(&status, input))
-		return complain("%s is the input; choose another output", path);
+	if (!output_spares(path, input))
+		return false;
 	/* As /dev/stdout is, which the shell may have opened to append. */
 	if (exists && !fstat(STDOUT_FILENO, &own) && same_file(&own, &status))
 		return true;

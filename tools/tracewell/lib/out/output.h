@@ -9,6 +9,9 @@
 /* @path may be NULL or "-", but not the same file as @input. Its mode is at most @widest. */
 bool output_open(const char *path, const char *input, mode_t widest);
 
+/* Says so and returns false if @path is the same file as @input. Either may be NULL. */
+bool output_spares(const char *path, const char *input);
+
 /* Returns whether all was written. */
 bool output_close(bool keep);
 

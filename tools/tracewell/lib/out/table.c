@@ -70,14 +70,6 @@ void cell_text(struct cursor *cursor, const char *text)
 	free(cell.data);
 }
 
-/* Writes backwards from @end. printf() would take most of the time of a long listing. */
-static inline char *digits(char *end, u64 value, unsigned int base, int at_least)
-{
-	for (; value || at_least > 0; value /= base, at_least--)
-		*--end = "0123456789abcdef"[value % base];
-	return end;
-}
-
 static void put_digits(struct cursor *cursor, bool known, const char *start, const char *end)
 {
 	put(cursor, start, known ? end - start : 0, known ? end - start : 0);

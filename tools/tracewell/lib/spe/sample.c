@@ -75,13 +75,14 @@ static u32 clues_of(const struct spe_record *record)
 
 /* Returns whether who runs, or by which maps, differs from the sample before. */
 static bool name_thread(struct worker *worker, const struct fragment *fragment,
-			struct sample *sample, struct view *view, struct slice *slice)
+			struct sample *sample, struct slice *slice)
 {
 	const struct recording *recording = worker->recording;
 	const struct spe_record *record = &sample->record;
 	struct sighting sighting = { .clues = clues_of(record) };
 	bool has_guests = worker->locator.guests->present;
 	struct window window = fragment->window;
+	struct view *view = &sample->view;
 
 	sample->time = time_of(recording, record);
 	/* Where there are guests, CONTEXTIDR_EL1 is theirs. */
@@ -112,13 +113,12 @@ static bool name_thread(struct worker *worker, const struct fragment *fragment,
 }
 
 /* @region is that of the sample before, and often serves again. */
-static void name_code(struct worker *worker, struct sample *sample, const struct view *view,
-		      struct region *region)
+static void name_code(struct worker *worker, struct sample *sample, struct region *region)
 {
 	u64 pc = sample->record.field[SPE_PC];
 
 	if (!region_has(region, pc))
-		*region = *locate(&worker->locator, &sample->context, view, pc);
+		*region = *locate(&worker->locator, &sample->context, &sample->view, pc);
 	sample->dso = region->dso;
 	sample->offset = pc - region->bias;
 	if (region->code || (region->dso && dso_symbols(region->dso)->all.len))
@@ -137,7 +137,6 @@ void spe_decode(struct worker *worker, const struct job *job)
 	struct span data = { fragment->data, fragment->size };
 	struct region region = {};
 	struct slice slice = { .from = 1 };
-	struct view view = {};
 	enum spe_result result;
 	enum verdict verdict;
 	/* A snapshot, or what follows a loss, may begin within a record. */
@@ -153,13 +152,13 @@ void spe_decode(struct worker *worker, const struct job *job)
 		in_hole = result == SPE_BAD;
 		if (in_hole)
 			continue;
-		if (name_thread(worker, fragment, &sample, &view, &slice))
+		if (name_thread(worker, fragment, &sample, &slice))
 			region.size = 0;
 		verdict = worker_wants(worker, &sample.context, fragment, sample.time);
 		worker->totals.reasons[REASON_UNTIMED] += verdict == UNTIMED;
 		if (verdict != WANTED)
 			continue;
-		name_code(worker, &sample, &view, &region);
+		name_code(worker, &sample, &region);
 		name_source(worker, &sample, &sources);
 		worker->totals.decoded++;
 		if (worker->visitor->sample)

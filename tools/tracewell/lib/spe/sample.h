@@ -15,6 +15,7 @@ struct sample {
 	struct dso *dso;
 	u64 offset; /* the PC's address in the binary */
 	struct tw_spe_code source;
+	struct view view; /* by which its addresses are located */
 };
 
 void spe_plan(const struct recording *recording, struct plan *plan);

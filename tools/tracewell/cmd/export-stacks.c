@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The formats that show call stacks. */
+#include "export.h"
+#include "export/calls.h"
+
+static u64 follow(struct request *request, struct session *session,
+		  const struct stack_listener *listener)
+{
+	struct visitor visitor;
+	struct calls *calls = calls_open(&session->recording, &session->filter, &request->choice,
+					 listener, &visitor);
+	struct stack_totals totals;
+
+	export_decode(request, session, &visitor);
+	totals = calls_close(calls);
+	if (totals.too_deep)
+		complain("deep stack (%" PRIu64 "): beyond %d frames, the callers are [unknown]",
+			 totals.too_deep, MAX_DEPTH);
+	return totals.instructions;
+}
+
+bool export_stacks(struct request *request)
+{
+	const struct filter *filter = &request->sessions.at[0]->filter;
+	bool filtered = filter->by_cpu || filter->by_time || filter->pids.len || filter->tids.len;
+	struct stack_listener listener;
+	u64 instructions = 0;
+
+	vec_for_each(session, &request->sessions)
+		if ((*session)->recording.metadata.kind == TRACE_SPE)
+			return complain(
+				"%s holds SPE samples; call stacks need branch trace (cs_etm)",
+				(*session)->input);
+	listener = request->format->open();
+	vec_for_each(session, &request->sessions)
+		instructions += follow(request, *session, &listener);
+	request->format->close(&listener, instructions);
+	if (instructions || !request->decoded)
+		return instructions;
+	if (request->choice.name && !filtered)
+		return export_lacks_choice(request);
+	return complain("%s%s", NOTHING_MATCHES, request->choice.name ? " in that binary" : "");
+}

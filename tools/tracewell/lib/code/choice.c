@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <strings.h>
+
+#include "code/choice.h"
+
+#define SHORTEST_ID 8 /* bytes; a shorter word of hex digits is a name */
+
+static struct build_id parse_id(const char *text)
+{
+	struct build_id id = {};
+	size_t len;
+
+	text += strspn(text, " \t");
+	text += strncasecmp(text, "0x", 2) ? 0 : 2;
+	len = strspn(text, "0123456789abcdefABCDEF");
+	if (len % 2 || len / 2 < SHORTEST_ID || text[len + strspn(text + len, " \t")])
+		return id;
+	for (size_t i = 0; i < min(len / 2, BUILD_ID_SIZE); i++)
+		id.bytes[i] = strtoul((char[]){ text[2 * i], text[2 * i + 1], '\0' }, NULL, 16);
+	return id;
+}
+
+struct choice choice_of(const char *name)
+{
+	struct choice choice = { name };
+	struct image *image = name ? image_open(name) : NULL;
+
+	if (image && image->is_arm)
+		choice.id = image->id;
+	else if (name)
+		choice.id = parse_id(name);
+	if (image)
+		image_close(image);
+	return choice;
+}
+
+bool choice_takes(const struct choice *choice, struct dso *dso)
+{
+	const struct build_id *id;
+	const char *base;
+
+	if (!choice->name || !dso)
+		return !choice->name;
+	id = dso_build_id(dso_as_linked(dso));
+	/* A file that was built again has the right name, and other code. */
+	if (build_id_is_set(&choice->id) && build_id_is_set(id))
+		return build_id_equal(&choice->id, id);
+	base = lbasename(choice->name);
+	if (dso == dso->dsos->kernel && starts_with(base, "vmlinux"))
+		return true;
+	return !strcmp(*choice->name == '/' ? dso->name : lbasename(dso->name),
+		       *choice->name == '/' ? choice->name : base);
+}

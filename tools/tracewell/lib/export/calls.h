@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Decodes a CoreSight recording, and tells a listener of every call in it. */
+#ifndef TRACEWELL_EXPORT_CALLS_H
+#define TRACEWELL_EXPORT_CALLS_H
+
+#include "decode.h"
+#include "export/stack.h"
+
+struct calls;
+
+/*
+ * Sets up @visitor. A stack is whole only if the trace before it was followed, so this takes
+ * from @filter what it can apply itself.
+ */
+struct calls *calls_open(const struct recording *recording, struct filter *filter,
+			 const struct choice *choice, const struct stack_listener *listener,
+			 struct visitor *visitor);
+struct stack_totals calls_close(struct calls *calls);
+
+#endif

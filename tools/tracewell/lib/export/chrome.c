@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "base/text.h"
+#include "export/chrome.h"
+
+/* Viewers read a time as a double, so whole thousands of seconds are taken off. */
+#define EPOCH	    1000000000000
+#define PICOSECONDS 1000 /* in a unit of the clock */
+#define THREAD_IDS  10000000 /* more than Linux has */
+
+struct track {
+	char *ids;
+	u64 time; /* of its last event, in picoseconds */
+};
+
+struct timeline {
+	struct text out;
+	u64 origin;
+	enum clock_unit unit;
+	DECLARE_VEC(struct track *) tracks;
+	DECLARE_VEC(char *) strings;
+};
+
+static void add_json(struct text *out, const char *raw)
+{
+	char *safe = escaped(raw);
+
+	text_add(out, "\"", 1);
+	for (const char *at = safe; *at; at++) {
+		text_add(out, "\\", *at == '"' || *at == '\\');
+		text_add(out, at, 1);
+	}
+	text_add(out, "\"", 1);
+	free(safe);
+}
+
+static void name_track(struct text *out, const struct track *track, const char *what,
+		       const char *name)
+{
+	text_add_string(out, "{\"ph\":\"M");
+	text_add_string(out, track->ids);
+	text_add_string(out, "0,\"name\":");
+	add_json(out, what);
+	text_add_string(out, ",\"args\":{\"name\":");
+	add_json(out, name);
+	text_add_string(out, "}}");
+}
+
+/* A thread's guest has a track of its own, as have a CPU's idle thread and its unknown ones. */
+static int64_t track_id(const struct context *context)
+{
+	int64_t group = context->machine == MACHINE_HOST  ? 0 :
+			context->machine == MACHINE_GUEST ? 3 :
+							    6;
+
+	if (context->tid > 0)
+		return group * THREAD_IDS + context->tid;
+	return (group + (context->tid ? 2 : 1)) * THREAD_IDS + context->cpu + 1;
+}
+
+static struct track *new_track(struct timeline *timeline, const struct stack *stack)
+{
+	const struct context *context = &stack->context;
+	const char *machine = context->machine == MACHINE_GUEST ? " (guest)" : "";
+	char *name = context->tid > 0 ?
+			     concat(stack_name(stack), machine, NULL) :
+			     xasprintf("%s on CPU %d%s", stack_name(stack), context->cpu, machine);
+	struct track *track = XCNEW(struct track);
+
+	track->ids = xasprintf("\",\"pid\":%d,\"tid\":%" PRId64 ",\"ts\":",
+			       context->pid == UNKNOWN ? 0 : context->pid, track_id(context));
+	if (!timeline->tracks.len)
+		timeline->origin = stack->stacks->start / EPOCH * EPOCH;
+	text_add_string(&timeline->out, timeline->tracks.len ? ",\n" : "{\"traceEvents\":[\n");
+	name_track(&timeline->out, track, "thread_name", name);
+	if (context->pid > 0 && context->pid == context->tid && !*machine) {
+		text_add_string(&timeline->out, ",\n");
+		name_track(&timeline->out, track, "process_name", name);
+	}
+	*vec_push(&timeline->tracks) = track;
+	free(name);
+	return track;
+}
+
+static const char *describe(struct timeline *timeline, const struct function *function)
+{
+	struct text text = {};
+
+	text_add_string(&text, ",\"name\":");
+	add_json(&text, function->name);
+	if (function->dso) {
+		text_add_string(&text, ",\"cat\":");
+		add_json(&text, lbasename(function->dso->name));
+	}
+	text_add(&text, "}", 2);
+	*vec_push(&timeline->strings) = text.data;
+	return text.data;
+}
+
+/* In microseconds. */
+static void add_time(struct text *out, u64 picoseconds)
+{
+	char buffer[32], *end = buffer + sizeof(buffer);
+	char *start = picoseconds % 1000 ? digits(end, picoseconds % 1000000, 10, 6) :
+					   digits(end, picoseconds / 1000 % 1000, 10, 3);
+
+	*--start = '.';
+	start = digits(start, picoseconds / 1000000, 10, 1);
+	text_add(out, start, end - start);
+}
+
+static void add_event(struct stack *stack, struct function *function, u64 time, const char *head)
+{
+	struct timeline *timeline = stack->stacks->listener->shared;
+	struct text *out = &timeline->out;
+	struct track *track;
+
+	if (!stack->local.track)
+		stack->local.track = new_track(timeline, stack);
+	if (!function->printed)
+		function->printed = describe(timeline, function);
+	/* speedscope sorts by time alone, so no two events of a track may share one. */
+	track = stack->local.track;
+	track->time = max(track->time + 1, (time - min(time, timeline->origin)) * PICOSECONDS);
+	timeline->unit = stack->stacks->unit;
+
+	text_add_string(out, head);
+	text_add_string(out, track->ids);
+	add_time(out, track->time);
+	text_add_string(out, function->printed);
+	if (out->len > KIB(64)) {
+		fwrite(out->data, out->len, 1, stdout);
+		out->len = 0;
+	}
+}
+
+static void enter(struct stack *stack, struct function *function, u64 time)
+{
+	add_event(stack, function, time, ",\n{\"ph\":\"B");
+}
+
+static void leave(struct stack *stack, struct function *function, u64 time)
+{
+	add_event(stack, function, time, ",\n{\"ph\":\"E");
+}
+
+struct stack_listener chrome_open(void)
+{
+	return (struct stack_listener){ enter, leave, .shared = XCNEW(struct timeline) };
+}
+
+void chrome_close(const struct stack_listener *listener, bool print)
+{
+	static const char *const clocks[] = {
+		[CLOCK_INSTRUCTIONS] = "instructions",
+		[CLOCK_TICKS] = "timestamps",
+		[CLOCK_PERF] = "perf",
+	};
+	struct timeline *timeline = listener->shared;
+
+	if (print) {
+		fwrite(timeline->out.data, timeline->out.len, 1, stdout);
+		printf("\n],\"displayTimeUnit\":\"ns\",\"otherData\":");
+		printf("{\"clock\":\"%s\",\"origin_seconds\":%" PRIu64 "}}\n",
+		       clocks[timeline->unit], timeline->origin / 1000000000);
+	}
+	if (print && timeline->unit == CLOCK_INSTRUCTIONS)
+		complain(
+			"no timestamps: each instruction is drawn as 1 ns; record with perf record -T");
+	else if (print && timeline->unit == CLOCK_TICKS)
+		complain("the timestamps are not known to be perf's clock, so times may be off");
+	vec_for_each(track, &timeline->tracks) {
+		free((*track)->ids);
+		free(*track);
+	}
+	vec_for_each(string, &timeline->strings)
+		free(*string);
+	free(timeline->tracks.at);
+	free(timeline->strings.at);
+	free(timeline->out.data);
+	free(timeline);
+}

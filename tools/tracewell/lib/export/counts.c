@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "etm/etm.h"
+#include "export/counts.h"
+#include "spe/sample.h"
+
+/* A count as the decoder sees it: its ends may lie in two binaries. */
+struct edge {
+	struct edge_key {
+		struct dso *from_dso, *to_dso;
+		u64 kind, from, to;
+	} key;
+	u64 times, mispredicted;
+};
+
+/* One worker's share. */
+struct share {
+	struct hash edges;
+	u64 branch_samples, ranged_samples;
+};
+
+static struct share *share_of(struct worker *worker)
+{
+	if (!worker->local)
+		worker->local = XCNEW(struct share);
+	return worker->local;
+}
+
+static inline struct edge *edge_of(struct hash *edges, struct edge_key key)
+{
+	return hash_find(edges, &key, sizeof(key)) ?:
+		       hash_add(edges, &key, sizeof(key), sizeof(struct edge));
+}
+
+static void add_range(struct worker *worker, struct dso *dso, u64 first, u64 last, u64 times)
+{
+	struct edge_key key = { dso, dso, COUNT_RANGE, first, last };
+
+	edge_of(&share_of(worker)->edges, key)->times += times;
+}
+
+static void on_run(struct worker *worker, const struct context *context, const struct run *run)
+{
+	u32 last = run->thumb ? 0 : run->size - 4;
+
+	for (u32 at = 0; run->thumb && at < run->size; run_step(run, &at, at + 1))
+		last = at;
+	if (run->count && last < run->size)
+		add_range(worker, run->dso, run->address, run->address + last, run->count);
+}
+
+static void on_branch(struct worker *worker, const struct branch *branch)
+{
+	struct edge_key key = { branch->from.dso, NULL, COUNT_BRANCH, branch->from.offset };
+
+	if (branch->kind > BRANCH_ERET)
+		return;
+	if (branch->kind == BRANCH_RETURN)
+		key.kind = COUNT_RETURN;
+	/* Where an exception returns to says nothing of the program. */
+	if (branch->kind != BRANCH_ERET && branch->to.dso) {
+		key.to_dso = branch->to.dso;
+		key.to = branch->to.offset;
+	}
+	edge_of(&share_of(worker)->edges, key)->times++;
+}
+
+static void add_sampled_branch(struct worker *worker, const struct sample *sample, u64 events)
+{
+	const struct spe_record *record = &sample->record;
+	struct edge_key key = { sample->dso, NULL, COUNT_BRANCH, sample->offset };
+	struct edge *edge;
+
+	if (record->ops & BIT(OP_RETURN))
+		key.kind = COUNT_RETURN;
+	if (spe_has(record, SPE_TARGET)) {
+		u64 target = record->field[SPE_TARGET];
+		const struct region *region = locate(&worker->locator, &sample->context,
+						     &sample->view, target);
+
+		key.to_dso = region->dso;
+		key.to = region->dso ? target - region->bias : 0;
+	}
+	edge = edge_of(&share_of(worker)->edges, key);
+	edge->times++;
+	edge->mispredicted += !!(events & BIT(EVENT_MISPREDICTED));
+}
+
+/* Where the straight code that led to a sample began, if the sample tells and it can be so. */
+static u64 range_start(const struct sample *sample)
+{
+	const struct spe_record *record = &sample->record;
+	u64 length = record->field[SPE_PC] - record->field[SPE_PREVIOUS_TARGET];
+	u64 start = sample->offset - length;
+
+	if (!spe_has(record, SPE_PREVIOUS_TARGET) || length > sample->offset ||
+	    dso_symbol(sample->dso, start) != dso_symbol(sample->dso, sample->offset))
+		return OUTSIDE;
+	return start;
+}
+
+static void on_sample(struct worker *worker, const struct sample *sample)
+{
+	const struct counts *counts = worker->visitor->shared;
+	const struct spe_record *record = &sample->record;
+	u64 events = spe_has(record, SPE_EVENTS) ? record->field[SPE_EVENTS] : BIT(EVENT_RETIRED);
+	struct share *share = share_of(worker);
+	bool taken = !(events & BIT(EVENT_NOT_TAKEN));
+	u64 start;
+
+	if (!(record->ops & BIT(OP_BRANCH)) || !(events & BIT(EVENT_RETIRED)))
+		return;
+	share->branch_samples++;
+	share->ranged_samples += spe_has(record, SPE_PREVIOUS_TARGET);
+	if (!sample->dso)
+		return;
+	start = range_start(sample);
+	/* The ranges of taken branches already cover those that were not. */
+	if (start == OUTSIDE ? counts->needs_ranges : !taken)
+		return;
+	add_range(worker, sample->dso, min(start, sample->offset), sample->offset, 1);
+	if (taken)
+		add_sampled_branch(worker, sample, events);
+}
+
+static void merge(struct worker *worker)
+{
+	struct counts *counts = worker->visitor->shared;
+	struct share *share = share_of(worker);
+	struct edge *edge, *sum;
+
+	hash_for_each(edge, &share->edges) {
+		sum = edge_of(&counts->edges, edge->key);
+		sum->times += edge->times;
+		sum->mispredicted += edge->mispredicted;
+	}
+	counts->branch_samples += share->branch_samples;
+	counts->ranged_samples += share->ranged_samples;
+	hash_free(&share->edges);
+	free(share);
+}
+
+static void reset(void *shared)
+{
+	hash_free(&((struct counts *)shared)->edges);
+}
+
+void counts_visit(struct counts *counts, struct visitor *visitor)
+{
+	visitor->run = on_run;
+	visitor->branch = on_branch;
+	visitor->sample = on_sample;
+	visitor->finish = merge;
+	visitor->reset = reset;
+	visitor->shared = counts;
+}
+
+static bool same_build(struct dso *a, struct dso *b)
+{
+	return a->owner == b->owner && build_id_equal(dso_build_id(a), dso_build_id(b)) &&
+	       (build_id_is_set(dso_build_id(a)) || !strcmp(a->name, b->name));
+}
+
+static struct binary *binary_of(struct counts *counts, struct dso *dso)
+{
+	struct binary *added;
+
+	vec_for_each(binary, &counts->binaries) {
+		if (!same_build((*binary)->dso, dso))
+			continue;
+		if (!dso_image((*binary)->dso))
+			(*binary)->dso = dso;
+		return *binary;
+	}
+	added = XCNEW(struct binary);
+	added->dso = dso;
+	*vec_push(&counts->binaries) = added;
+	return added;
+}
+
+/* Where the counts of one of a recording's binaries go. */
+struct home {
+	struct dso *dso;
+	struct binary *binary; /* NULL if it was not chosen */
+	const struct image *image;
+	u64 shift;
+};
+
+static const struct home *home_of(struct counts *counts, struct hash *homes, struct dso *dso)
+{
+	struct home *home = hash_find(homes, &dso, sizeof(dso));
+	struct dso *linked;
+
+	if (home)
+		return home;
+	home = hash_add(homes, &dso, sizeof(dso), sizeof(*home));
+	if (!dso || dso->kind == DSO_GENERATED || !choice_takes(&counts->choice, dso))
+		return home;
+	linked = dso_as_linked(dso);
+	home->binary = binary_of(counts, linked);
+	home->image = dso_image(linked);
+	if (linked != dso)
+		home->shift = dso_bias(dso, NULL, 0, 0) - dso_bias(linked, NULL, 0, 0);
+	return home;
+}
+
+static u64 linked_address(const struct home *home, u64 address)
+{
+	address += home->shift;
+	return home->image && image_segment(home->image, address) ? address : OUTSIDE;
+}
+
+static void add_count(struct binary *binary, const struct edge *edge, u64 from, u64 to)
+{
+	struct count key = { edge->key.kind, from, to }, *count;
+
+	if (key.kind == COUNT_RANGE ? max(from, to) == OUTSIDE : min(from, to) == OUTSIDE)
+		return;
+	count = hash_add(&binary->counts, &key, offsetof(struct count, times), sizeof(key));
+	count->times += edge->times;
+	count->mispredicted += edge->mispredicted;
+	if (key.kind == COUNT_RANGE)
+		binary->instructions += edge->times * ((to - from) / 4 + 1);
+}
+
+void counts_settle(struct counts *counts)
+{
+	struct hash homes = {};
+	struct edge *edge;
+
+	hash_for_each(edge, &counts->edges) {
+		const struct home *source = home_of(counts, &homes, edge->key.from_dso);
+		const struct home *target = home_of(counts, &homes, edge->key.to_dso);
+		u64 from = linked_address(source, edge->key.from);
+		u64 to = linked_address(target, edge->key.to);
+
+		if (source->binary == target->binary) {
+			add_count(source->binary, edge, from, to);
+		} else {
+			add_count(source->binary, edge, from, OUTSIDE);
+			add_count(target->binary, edge, OUTSIDE, to);
+		}
+	}
+	hash_free(&homes);
+	reset(counts);
+}

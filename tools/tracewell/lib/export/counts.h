@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How often each range ran and each branch was taken, by binary, over any number of recordings. */
+#ifndef TRACEWELL_EXPORT_COUNTS_H
+#define TRACEWELL_EXPORT_COUNTS_H
+
+#include "code/choice.h"
+#include "decode.h"
+
+#define OUTSIDE UINT64_MAX /* an address in another binary, or one that is not known */
+
+enum count_kind {
+	COUNT_RANGE, /* from its first instruction to its last */
+	COUNT_BRANCH,
+	COUNT_RETURN,
+};
+
+/* Addresses are those for which the binary was linked. */
+struct count {
+	u64 kind, from, to;
+	u64 times, mispredicted;
+};
+
+/* One build, under however many names and in however many recordings. */
+struct binary {
+	struct dso *dso; /* the first that was seen. It may have no image */
+	struct hash counts;
+	u64 instructions;
+};
+
+struct counts {
+	struct choice choice;
+	bool needs_ranges; /* a sample that gives none is of no use */
+	DECLARE_VEC(struct binary *) binaries;
+	u64 branch_samples, ranged_samples;
+	struct hash edges; /* of the current recording */
+};
+
+/* Sets up @visitor to fill @counts. Call counts_settle() after each recording. */
+void counts_visit(struct counts *counts, struct visitor *visitor);
+void counts_settle(struct counts *counts);
+
+#endif

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "export/feedback.h"
+
+#define LLVM_PAGE     4096 /* whatever the machine's is */
+#define LLVM_EXTERNAL 1 /* the address that it gives to other binaries */
+
+struct rows {
+	struct count *at;
+	size_t len, cap;
+};
+
+static void add_row(struct rows *rows, const struct count *count, u64 from, u64 to)
+{
+	*vec_push(rows) = (struct count){ 0, from, to, count->times, count->mispredicted };
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct count *a = left, *b = right;
+
+	return compare(a->from, b->from) ?: compare(a->to, b->to);
+}
+
+/* Sorts the rows, joins those with the same ends, and drops those that come to nothing. */
+static void settle(struct rows *rows)
+{
+	size_t len = 0;
+
+	vec_sort(rows, by_address);
+	vec_for_each(row, rows) {
+		if (row + 1 < rows->at + rows->len && !by_address(row, row + 1)) {
+			row[1].times += row->times;
+			row[1].mispredicted += row->mispredicted;
+		} else if ((int64_t)row->times > 0) {
+			rows->at[len++] = *row;
+		}
+	}
+	rows->len = len;
+}
+
+/* A section of the text that AutoFDO and llvm-profgen share. It frees the rows. */
+static void print_section(struct rows *rows, const char *link)
+{
+	settle(rows);
+	printf("%zu\n", rows->len);
+	vec_for_each(row, rows)
+		printf("%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", row->from, link, row->to,
+		       row->times);
+	free(rows->at);
+}
+
+static u64 file_offset(const struct image *image, u64 address)
+{
+	const struct segment *segment = image_segment(image, address);
+
+	return segment ? address - segment->address + segment->offset : 0;
+}
+
+void feedback_autofdo(const struct binary *binary)
+{
+	const struct image *image = binary->dso->image;
+	struct rows ranges = {}, branches = {};
+	char *name = escaped(binary->dso->name);
+	char id[BUILD_ID_TEXT_SIZE];
+	const struct count *count;
+
+	hash_for_each(count, &binary->counts)
+		if (count->from != OUTSIDE)
+			add_row(count->kind == COUNT_RANGE ? &ranges : &branches, count,
+				file_offset(image, count->from),
+				count->kind == COUNT_RETURN ? 0 : file_offset(image, count->to));
+	print_section(&ranges, "-");
+	puts("0"); /* single addresses */
+	print_section(&branches, "->");
+	printf("// build_id: 0x%s\n// %s\n\n", build_id_text(&image->id, BUILD_ID_SIZE, id), name);
+	free(name);
+}
+
+void feedback_llvm(const struct binary *binary)
+{
+	u64 base = binary->dso->image->segments.at->address & -LLVM_PAGE;
+	struct rows ranges = {}, branches = {};
+	const struct count *count;
+
+	/* Of a branch it needs the target, which counts the entries of a function. */
+	hash_for_each(count, &binary->counts)
+		if (count->to != OUTSIDE && count->kind != COUNT_RETURN)
+			add_row(count->kind == COUNT_RANGE ? &ranges : &branches, count,
+				(count->from == OUTSIDE ? LLVM_EXTERNAL : count->from) - base,
+				count->to - base);
+	print_section(&ranges, "-");
+	print_section(&branches, "->");
+}
+
+static void print_bolt_address(u64 address)
+{
+	if (address == OUTSIDE)
+		fputs(" X:0", stdout);
+	else
+		printf(" %" PRIx64, address);
+}
+
+/* It frees the rows. */
+static void print_bolt(struct rows *rows, char letter)
+{
+	settle(rows);
+	vec_for_each(row, rows) {
+		putchar(letter);
+		print_bolt_address(row->from);
+		print_bolt_address(row->to);
+		printf(" %" PRIu64, row->times);
+		if (letter == 'B')
+			printf(" %" PRIu64, row->mispredicted);
+		putchar('\n');
+	}
+	free(rows->at);
+}
+
+/* BOLT takes a fall-through in a stub, or into another function, for a sign of the wrong binary. */
+static void add_fall(struct rows *rows, struct dso *dso, u64 from, u64 to, u64 times)
+{
+	const struct symbol *symbol = dso_symbol(dso, from);
+
+	if (from != to && symbol == dso_symbol(dso, to) &&
+	    !(symbol && strstr(symbol->name, "@plt")))
+		add_row(rows, &(struct count){ .times = times }, from, to);
+}
+
+/*
+ * BOLT counts the edges between its blocks. The instruction at which a range ends falls through
+ * as often as it does not branch, and a call does so when something returns behind it.
+ */
+void feedback_bolt(const struct binary *binary)
+{
+	struct rows branches = {}, falls = {}, returns = {};
+	const struct count *count;
+
+	hash_for_each(count, &binary->counts) {
+		u64 from = count->from, to = count->to;
+
+		if (count->kind == COUNT_RANGE) {
+			add_fall(&falls, binary->dso, from, to, count->times);
+			add_fall(&falls, binary->dso, to, to + 4, count->times);
+		} else if (from != OUTSIDE) {
+			add_fall(&falls, binary->dso, from, from + 4, -count->times);
+		}
+		if (count->kind == COUNT_BRANCH)
+			add_row(&branches, count, from, to);
+		if (count->kind == COUNT_RETURN && to != OUTSIDE)
+			add_row(&returns, count, to, to);
+	}
+	print_bolt(&branches, 'B');
+	print_bolt(&falls, 'F');
+	print_bolt(&returns, 'f');
+}

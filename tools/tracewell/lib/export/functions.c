@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "export/functions.h"
+
+#define SLOT_BYTES 16
+
+void functions_init(struct functions *functions, const struct choice *choice)
+{
+	functions->choice = choice;
+	functions->unknown = (struct function){ .name = xstrdup("[unknown]"),
+						.hidden = choice->name };
+	functions->kernel = (struct function){ .name = xstrdup("[kernel]"),
+					       .hidden = choice->name };
+	for (int i = 0; i < NR_REASONS; i++)
+		functions->holes[i].name = xasprintf("[hole: %s]", reason_texts[i].name);
+}
+
+static struct function *get(struct functions *functions, struct dso *dso, struct symbol *symbol)
+{
+	struct function key = { dso, symbol };
+	struct function *function = hash_add(&functions->all, &key, offsetof(struct function, name),
+					     sizeof(key));
+
+	if (function->name)
+		return function;
+	if (symbol)
+		function->name = xstrdup(symbol_name(symbol));
+	else if (*dso->name == '[')
+		function->name = xstrdup(dso->name);
+	else
+		function->name = xasprintf("[%s]", lbasename(dso->name));
+	function->has_code = dso_image(dso);
+	function->hidden = !choice_takes(functions->choice, dso);
+	return function;
+}
+
+const struct function_slot *functions_find(struct functions *functions, struct dso *dso,
+					   u64 address)
+{
+	struct function_slot *slot = &functions->slots[address / SLOT_BYTES % FUNCTION_SLOTS];
+	struct symbol *symbol;
+
+	if (address >= slot->start && address < slot->end && slot->function->dso == dso)
+		return slot;
+	*slot = (struct function_slot){ address, UINT64_MAX, &functions->unknown };
+	if (!dso)
+		return slot;
+	symbol = symbols_find(dso_symbols(dso), address, &slot->end);
+	slot->start = symbol ? symbol->start : address;
+	slot->function = get(functions, dso, symbol);
+	return slot;
+}
+
+void functions_free(struct functions *functions)
+{
+	struct function *function;
+
+	hash_for_each(function, &functions->all)
+		free(function->name);
+	hash_free(&functions->all);
+	free(functions->unknown.name);
+	free(functions->kernel.name);
+	for (int i = 0; i < NR_REASONS; i++)
+		free(functions->holes[i].name);
+}

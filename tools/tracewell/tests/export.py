@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the text cases cannot say of export: several inputs, long traces, odd names, the output."""
+
+import json
+import os
+import random
+from collections import Counter
+from pathlib import Path
+
+import differential
+from harness import Program, binutil, rows, same, tool
+from packets import Etm, frames
+from perfdata import Recording
+from timeline import slices
+
+BASE = 0x400000
+FORMATS = "autofdo", "llvm", "bolt", "folded", "chrome"
+LOOP = "main: nop\nb main"
+ETM = Etm()
+
+
+def export(form, *more, **options):
+    return tool("export", "--format", form, *more, **options)
+
+
+def folded(*more):
+    lines = (line.rsplit(" ", 1) for line in export("folded", *more)[0].splitlines())
+    return {stack: int(count) for stack, count in lines}
+
+
+def record(name, program, turns, path=None, at=BASE, thread="app"):
+    recording = Recording()
+    recording.etm()
+    recording.comm(100, thread)
+    recording.map(100, path or str(program.path), at, offset=program.offset)
+    recording.build_id(path or str(program.path), program.build_id)
+    recording.aux(frames(0x10, ETM.start(at, cid=100) + ETM.atoms("E" * turns)))
+    Path(name).write_bytes(recording.as_file())
+
+
+def test_export_merges_runs_by_build_id():
+    app, rebuilt = Program("app", LOOP), Program("rebuilt", f"{LOOP}\nnop")
+    record("a", app, 3)
+    record("b", app, 4, path="/moved/copy", at=0x7000000)
+    record("c", rebuilt, 100, path="/elsewhere/app")
+    os.makedirs("root/elsewhere")
+    os.link("rebuilt", "root/elsewhere/app")
+    runs = "-i", "a", "-i", "b", "-i", "c", "--symfs", "root"
+    same(export("llvm", *runs, "--binary", "app")[0], "1\n0-4:7\n1\n4->0:7\n")
+    same(
+        export("llvm", *runs, "--binary", f" 0x{rebuilt.build_id.hex().upper()} ")[0][:10],
+        "1\n0-4:100\n",
+    )
+    assert "choose one of these 2" in export("llvm", *runs, status=1)[1]
+    same(folded("-i", "a", "-i", "a", "-i", "c", "--symfs", "root"), {"app;main": 212})
+    assert "one recording" in export("chrome", *runs, status=2)[1]
+
+
+def test_export_refuses_a_binary_that_was_built_again():
+    record("perf.data", Program("app", LOOP), 3)
+    os.mkdir("new")
+    Program("new/app", f"{LOOP}\nnop")
+    assert "new/app is not the" in export("bolt", "--binary", "new/app", status=1)[1]
+
+
+def test_export_that_fails_leaves_the_output_and_its_inputs():
+    app = Program("app", LOOP)
+    record("a", app, 3)
+    record("b", app, 3)
+    Path("out").write_text("old")
+    before = {name: Path(name).read_bytes() for name in os.listdir()}
+    for form in FORMATS:
+        export(form, "-i", "a", "--tid", "5", "-o", "out", status=1)
+        same(export(form, "-i", "a", "--binary", "absent", status=1)[0], "")
+    export("bolt", "-i", "a", "-i", "absent", "-o", "out", status=1)
+    export("bolt", "-i", "a", "-i", "b", "-o", "a", status=1)
+    export("bolt", "-i", "a", "--binary", "app", "-o", "app", status=1)
+    same({name: Path(name).read_bytes() for name in os.listdir()}, before)
+
+
+def test_export_usage():
+    record("perf.data", Program("app", LOOP), 3)
+    same(export(" BOLT ")[0], export("bolt")[0])
+    for wrong in ([], ["--format=pprof"], ["--format=bolt", "--csv"], ["--format=bolt", "--tid=x"]):
+        tool("export", *wrong, status=2)
+    tool("report", "--format=bolt", status=2)
+
+
+def test_export_keeps_names_as_text():
+    app = Program("a\npp", LOOP)
+    binutil("objcopy", "--redefine-sym", 'main=a;"b\\\x1b', "a\npp")
+    record("perf.data", app, 1, thread="x;\ny\udcff")
+    same(folded(), {'x\\x3b\\x0ay\\xff;a\\x3b"b\\\\x1b': 2})
+    events = json.loads(export("chrome")[0])["traceEvents"]
+    same((events[0]["args"]["name"], events[-1]["name"]), ("x;\\x0ay\\xff", 'a;"b\\\\x1b'))
+    assert export("autofdo")[0].endswith("/a\\x0app\n\n")
+
+
+def test_export_restarts_a_stack_that_is_too_deep():
+    record("perf.data", Program("app", "main: bl main"), 20_000)
+    timeline, errors = export("chrome")
+    assert "deep stack (1)" in errors, errors
+    same(timeline.count('"ph":"B'), 20_001 + 1)
+
+
+def test_export_of_random_programs_loses_no_instruction():
+    for seed, steps in ((1, 5000), (2, 5000), (3, 300_000)):
+        *_, listed = differential.record_random(seed, steps, raw=seed % 2, return_stack=seed > 1)
+        report = {row["symbol"]: int(row["count"]) for row in rows("report")}
+        leaves, ranged, taken = Counter(), 0, Counter()
+        for stack, count in folded().items():
+            leaves[stack.rsplit(";", 1)[1]] += count
+        same(dict(leaves), report)
+        for line in export("bolt")[0].splitlines():
+            if line[0] == "B":
+                taken[f"0x{line.split()[1]}", f"0x{line.split()[2]}"] += int(line.split()[3])
+        assert taken and not taken - Counter(branch[1:] for branch in listed)
+        for line in export("llvm", "-j3")[0].splitlines():
+            if "-" in line and ">" not in line:
+                first, last, count = line.replace(":", "-").split("-")
+                ranged += ((int(last, 16) - int(first, 16)) // 4 + 1) * int(count)
+        same(ranged, sum(report.values()))
+        same(export("autofdo", "-j3"), export("autofdo", "-j1"))
+        if steps < 10_000:
+            same(folded("--opencsd"), folded())
+            assert slices(export("chrome")[0])
+
+
+def test_export_follows_a_thread_between_long_buffers():
+    """Each CPU's buffer has every other part of the story, and more steps than are held back."""
+    source = """main: bl down
+        down: bl leaf; test: cbz x0, down; svc 0; resume: bl down; .size down, . - down
+        leaf: ret"""
+    app, rng = Program("app", source), random.Random(1)
+    at, visits, traces, calls = app.labels, 40, [b"", b""], Counter()
+    for visit in range(visits):
+        turns = calls[visit] = rng.randrange(4000, 6000)
+        turn = ETM.atoms("EE") + ETM.address(at["test"])
+        traces[visit % 2] += (
+            ETM.start(at["resume" if visit else "main"], cid=100)
+            + ETM.timestamp(10_000 * (visit + 1))
+            + ETM.atoms("E")
+            + (turn + ETM.atoms("E")) * (turns - 1)
+            + turn
+            + ETM.atoms("N")
+            + ETM.exception("call", at["resume"])
+            + ETM.timestamp(10_000 * (visit + 1) + 5000)
+        )
+    recording = Recording()
+    recording.etm("ete", "cid+ts")
+    recording.comm(100, "app")
+    recording.map(100, str(app.path), BASE, offset=app.offset)
+    for cpu in (1, 0):
+        recording.aux(traces[cpu], cpu=cpu, flag="raw")
+    Path("perf.data").write_bytes(recording.as_file())
+    got = {stack: count for stack, count in folded().items() if stack.endswith("leaf")}
+    same(got, {f"app;main;{'down;' * n}down;leaf": calls[n] for n in range(visits)})
