@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tracewell branches: each taken branch, exception and gap. */
 #include "command.h"
-#include "etm/etm.h"
 
 static const struct column columns[] = {
 	{ "time", 16 },	      { "cpu", 3 },

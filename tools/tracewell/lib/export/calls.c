@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns each CPU's runs and branches into steps, and gives those a time. */
-#include "etm/etm.h"
 #include "export/calls.h"
 #include "export/replay.h"
 

@@ -3,7 +3,7 @@
 #ifndef TRACEWELL_EXPORT_CALLS_H
 #define TRACEWELL_EXPORT_CALLS_H
 
-#include "decode.h"
+#include "visit/worker.h"
 #include "export/stack.h"
 
 struct calls;

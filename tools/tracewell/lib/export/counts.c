@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "etm/etm.h"
 #include "export/counts.h"
 #include "spe/sample.h"
 

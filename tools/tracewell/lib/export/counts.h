@@ -4,7 +4,7 @@
 #define TRACEWELL_EXPORT_COUNTS_H
 
 #include "code/choice.h"
-#include "decode.h"
+#include "visit/worker.h"
 
 #define OUTSIDE UINT64_MAX /* an address in another binary, or one that is not known */
 

@@ -3,7 +3,7 @@
 #ifndef TRACEWELL_EXPORT_REPLAY_H
 #define TRACEWELL_EXPORT_REPLAY_H
 
-#include "decode.h"
+#include "visit/worker.h"
 #include "export/stack.h"
 
 /* What one thread did on one CPU, between two timestamps at most. */

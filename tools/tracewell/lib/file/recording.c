@@ -7,7 +7,7 @@
 #include "file/input.h"
 #include "file/perf.h"
 #include "file/recording.h"
-#include "spe/record.h"
+#include "file/spe.h"
 
 #define MAX_EVENTS	   (1 << 24)
 #define MISC_BUILD_ID_SIZE BIT(15)

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "decode.h"
 #include "etm/etm.h"
 #include "live/files.h"
 #include "live/program.h"

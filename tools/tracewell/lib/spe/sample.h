@@ -5,8 +5,8 @@
 
 #include <linux/tracewell/spe-source.h>
 
-#include "decode.h"
-#include "spe/record.h"
+#include "visit/worker.h"
+#include "file/spe.h"
 
 struct sample {
 	struct spe_record record;

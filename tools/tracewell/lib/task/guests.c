@@ -63,7 +63,7 @@ void guests_learn(struct guests *guests, const struct hash *sightings)
 	}
 }
 
-bool guests_run_on(const struct guests *guests, int tid)
+static bool guests_run_on(const struct guests *guests, int tid)
 {
 	u64 key = (u32)tid;
 

@@ -46,7 +46,6 @@ struct guests {
 /* Whether the clues from a whole decode call for guests_learn(), and another decode. */
 bool guests_suspected(const struct guests *guests, u32 clues);
 void guests_learn(struct guests *guests, const struct hash *sightings);
-bool guests_run_on(const struct guests *guests, int tid);
 enum machine guests_machine(const struct guests *guests, int el, const struct sighting *sighting);
 void guests_free(struct guests *guests);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The part of a recording that the user asked for. */
-#ifndef TRACEWELL_FILTER_H
-#define TRACEWELL_FILTER_H
+#ifndef TRACEWELL_VISIT_FILTER_H
+#define TRACEWELL_VISIT_FILTER_H
 
 #include "file/metadata.h"
 #include "task/locate.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "spe/record.h"
+#include "file/spe.h"
 
 /* Packet headers. Bits 5 and 4 give the size of the payload. */
 #define HEADER_PADDING	 0x00

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The SPE back end: packets in, a readable record out. It knows nothing of files or threads. */
-#ifndef TRACEWELL_SPE_RECORD_H
-#define TRACEWELL_SPE_RECORD_H
+/* SPE's format: packets in, a readable record out. It knows nothing of threads or code. */
+#ifndef TRACEWELL_FILE_SPE_H
+#define TRACEWELL_FILE_SPE_H
 
 #include "base/span.h"
 
