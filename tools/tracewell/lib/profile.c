@@ -4,6 +4,7 @@
 #define RECENT_SLOTS   8192
 #define SLOT_BYTES     128
 #define LATENCY_BLOCKS 256
+#define BATCH	       256
 
 /* One worker's share. Samples hit few addresses often, so it remembers their rows. */
 struct share {
@@ -13,6 +14,13 @@ struct share {
 		struct dso *dso;
 		struct profile_row *row;
 	} recent[RECENT_SLOTS];
+	size_t nr_hits;
+	struct hit {
+		struct dso *dso;
+		u64 offset;
+		int latency; /* or UNKNOWN */
+		int source;
+	} hits[BATCH];
 };
 
 static struct share *share_of(struct worker *worker)
@@ -65,22 +73,46 @@ static void on_run(struct worker *worker, const struct context *context, const s
 		row->cycles += run->cycles;
 }
 
+/* In a loop of their own, the cache misses of many samples overlap. */
+static void count_hits(struct worker *worker, const struct context *context)
+{
+	struct share *share = share_of(worker);
+
+	for (const struct hit *hit = share->hits; hit < share->hits + share->nr_hits; hit++) {
+		struct recent *recent = &share->recent[hit->offset / SLOT_BYTES % RECENT_SLOTS];
+		struct profile_row *row = recent->row;
+		u64 end = UINT64_MAX;
+
+		if (!row || hit->offset < recent->start || hit->offset >= recent->end ||
+		    recent->dso != hit->dso || context) {
+			row = row_of(worker, context ?: &(struct context){}, hit->dso, hit->offset,
+				     &end);
+			*recent = (struct recent){ hit->offset, end, hit->dso, row };
+		}
+		row->count++;
+		row->sources[hit->source]++;
+		if (hit->latency != UNKNOWN)
+			*vec_push(&row->latencies) = hit->latency;
+	}
+	share->nr_hits = 0;
+}
+
 static void on_sample(struct worker *worker, const struct sample *sample)
 {
-	struct recent *recent =
-		&share_of(worker)->recent[sample->offset / SLOT_BYTES % RECENT_SLOTS];
-	struct profile_row *row = recent->row;
-	u64 end = UINT64_MAX;
+	const struct spe_record *record = &sample->record;
+	struct share *share = share_of(worker);
 
-	if (!row || sample->offset < recent->start || sample->offset >= recent->end ||
-	    recent->dso != sample->dso || worker->visitor->runs_need_context) {
-		row = row_of(worker, &sample->context, sample->dso, sample->offset, &end);
-		*recent = (struct recent){ sample->offset, end, sample->dso, row };
-	}
-	row->count++;
-	row->sources[sample->source.source]++;
-	if (spe_has(&sample->record, SPE_TOTAL_LATENCY))
-		*vec_push(&row->latencies) = sample->record.field[SPE_TOTAL_LATENCY];
+	share->hits[share->nr_hits++] = (struct hit){
+		sample->dso,
+		sample->offset,
+		spe_has(record, SPE_TOTAL_LATENCY) ? (int)record->field[SPE_TOTAL_LATENCY] :
+						     UNKNOWN,
+		sample->source.source,
+	};
+	if (worker->visitor->runs_need_context)
+		count_hits(worker, &sample->context);
+	else if (share->nr_hits == BATCH)
+		count_hits(worker, NULL);
 }
 
 static void merge(struct worker *worker)
@@ -89,6 +121,7 @@ static void merge(struct worker *worker)
 	struct share *share = share_of(worker);
 	struct profile_row *row, *sum;
 
+	count_hits(worker, NULL);
 	hash_for_each(row, &share->by_key) {
 		sum = hash_add(&profile->by_key, row, sizeof(row->key), sizeof(*row));
 		if (!sum->count && !sum->cycles) {

@@ -138,7 +138,8 @@ void spe_decode(struct worker *worker, const struct job *job)
 	struct region region = {};
 	struct slice slice = { .from = 1 };
 	enum spe_result result;
-	enum verdict verdict;
+	enum verdict verdict = UNWANTED;
+	bool changed;
 	/* A snapshot, or what follows a loss, may begin within a record. */
 	bool in_hole = worker->recording->aux.snapshot || fragment->lost_before;
 
@@ -152,9 +153,11 @@ void spe_decode(struct worker *worker, const struct job *job)
 		in_hole = result == SPE_BAD;
 		if (in_hole)
 			continue;
-		if (name_thread(worker, fragment, &sample, &slice))
+		changed = name_thread(worker, fragment, &sample, &slice);
+		if (changed)
 			region.size = 0;
-		verdict = worker_wants(worker, &sample.context, fragment, sample.time);
+		if (changed || worker->filter->by_time)
+			verdict = worker_wants(worker, &sample.context, fragment, sample.time);
 		worker->totals.reasons[REASON_UNTIMED] += verdict == UNTIMED;
 		if (verdict != WANTED)
 			continue;
