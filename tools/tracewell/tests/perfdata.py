@@ -6,7 +6,8 @@ from struct import pack
 
 CONFIG = {"cid": 1 << 6, "vmid": 1 << 7 | 1 << 15, "ts": 1 << 11, "retstack": 1 << 12, "none": 0}
 AUX_FLAGS = {"none": 0, "truncated": 1, "overwrite": 2, "partial": 4, "collision": 8, "raw": 0x100}
-HOLES = ["unknown", "overrun", "no_room", "busy", "no_path", "hardware", "drain", "guest", "new"]
+HOLES = ["unknown", "overrun", "no_room", "busy", "no_path", "hardware", "drain", "guest"]
+HOLES += ["idle", "offline", "new"]
 SAMPLE_TYPE = 0x1C08F  # IP, TID, TIME, ADDR, CPU, WEIGHT, DATA_SRC, IDENTIFIER
 PMU = 10
 
