@@ -49,7 +49,8 @@ static void move_to_first_cpu(pid_t reader)
 
 /*
  * Under --icount the CPUs take turns, each until the next timer of any. With only the tick, a reader
- * that has been woken could wait for milliseconds, as it would not on a CPU of its own.
+ * that has been woken could wait for milliseconds, as it would not on a CPU of its own. Beside
+ * several busy CPUs it needs the long turns instead: it writes slower than three of them trace.
  */
 static void keep_turns_short(void)
 {
@@ -68,7 +69,8 @@ int main(int argc, char **argv)
 	laps = strtol(argv[1], NULL, 10);
 	expect(laps >= 4);
 	move_to_first_cpu(getppid());
-	keep_turns_short();
+	if (argc == 4)
+		keep_turns_short();
 
 	/* The children start from this CPU, so it is the last to get busy. */
 	pin(strtol(argv[3], NULL, 10));

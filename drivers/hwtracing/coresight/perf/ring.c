@@ -31,18 +31,18 @@ EXPORT_SYMBOL_IF_KUNIT(tw_ring_plan_copy);
 
 /*
  * A window ends with its block, and is drained a margin before that so as not to wrap. What is left
- * of the block is filled by a copy.
+ * of the block is filled by a copy. A larger piece could wake the reader to a ring that is all but full.
  */
 struct tw_plan tw_ring_plan_dma(const struct tw_ring *ring, unsigned long head, size_t capacity)
 {
 	size_t margin = min_t(size_t, ring->size / 8, MOST_TO_COPY);
+	size_t piece = min_t(size_t, ring->size / 4, MOST_TO_INVALIDATE);
 	size_t left = ring->block_size - (head & (ring->block_size - 1));
 	struct tw_plan plan = tw_ring_plan_copy(ring);
 	size_t window = min(left, capacity);
 
 	if (window >= 2 * margin)
-		return (struct tw_plan){ window,
-					 min_t(size_t, window - margin, MOST_TO_INVALIDATE) };
+		return (struct tw_plan){ window, min(window - margin, piece) };
 	if (ring->block_size >= 2 * margin)
 		plan.goal = clamp(left, margin / 2, plan.goal);
 	return plan;

@@ -98,7 +98,7 @@ static void dma_stays_in_its_block_and_in_free_space(struct kunit *test)
 		size_t block, head, capacity;
 		struct tw_plan plan;
 	} rows[] = {
-		{ SZ_512K, 0, SZ_1M, { SZ_512K, SZ_512K - SZ_128K } },
+		{ SZ_512K, 0, SZ_1M, { SZ_512K, SZ_256K } },
 		{ SZ_512K, SZ_512K + SZ_256K, SZ_1M, { SZ_256K, SZ_128K } },
 		{ SZ_512K, 0, SZ_256K + 64, { SZ_256K + 64, SZ_128K + 64 } },
 		{ SZ_512K, SZ_512K - SZ_128K, SZ_1M, { 0, SZ_128K } }, /* copies up to the next */

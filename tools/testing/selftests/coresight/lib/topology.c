@@ -12,6 +12,8 @@ struct sink *sinks;
 unsigned int nr_sinks;
 cpu_set_t cpus;
 
+#define MOST_HOPS 32
+
 struct choice {
 	struct sink *sink;
 	unsigned int distance;
@@ -74,7 +76,9 @@ static void follow(const char *link, int cpu, unsigned int distance, struct choi
 		if (is_better(sink, distance, best))
 			*best = (struct choice){ sink, distance };
 	}
-	if (glob(text(DEVICES "%s/connections/out:*", device), 0, NULL, &outputs))
+	/* Firmware may describe a loop. */
+	if (distance > MOST_HOPS ||
+	    glob(text(DEVICES "%s/connections/out:*", device), 0, NULL, &outputs))
 		return;
 	for (size_t i = 0; i < outputs.gl_pathc; i++)
 		follow(outputs.gl_pathv[i], cpu, distance + 1, best);
