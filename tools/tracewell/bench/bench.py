@@ -168,8 +168,8 @@ def main(trace: Path, opencsd: str) -> None:
     race_perf("report of 2 MiB", "part.data", "--itrace=i1i", 50)
 
     race_exports(name, "part.data")
-    rewrite("longer.data", file, repeated(file, 4))
-    export_heaps(name, "longer.data", 4)
+    rewrite("longer.data", file, repeated(file, 2))
+    export_heaps(name, "longer.data", 2)
 
     write_spe("spe.data", 1 << 20)
     race_perf("SPE report", "spe.data", "--itrace=M", 20)
