@@ -171,9 +171,15 @@ static struct tw_buffer *idle_buffer(const struct tw_session *session)
 	}
 }
 
-static int open_outlet(struct tw_device *outlet)
+/* A sink that was left running must not see its addresses change their meaning. */
+static int open_outlet(struct tw_device *outlet, struct tw_device *sink)
 {
-	return claim(outlet) ?: open_ports(outlet, (struct tw_ports){ .inputs = BIT(0) });
+	int err = claim(outlet);
+
+	if (err || outlet->open.inputs)
+		return err;
+	err = rest_if(sink->component.sink->reset(sink->component.priv), sink);
+	return err ?: open_ports(outlet, (struct tw_ports){ .inputs = BIT(0) });
 }
 
 static int start_sink(struct tw_path *path, const struct tw_request *request)
@@ -194,7 +200,7 @@ static int start_sink(struct tw_path *path, const struct tw_request *request)
 	if (!err && sink->link)
 		err = shut_unneeded_ports(session->sink);
 	if (!err && path->outlet)
-		err = open_outlet(path->outlet);
+		err = open_outlet(path->outlet, session->sink);
 	if (!err)
 		err = rest_if(sink->sink->start(sink->priv, buffer), session->sink);
 	if (err)
@@ -231,7 +237,8 @@ static struct tw_buffer *leave_sink(struct tw_path *path, bool *failed)
 	list_del(&path->running);
 	WRITE_ONCE(session->running, session->running - 1);
 	if (session->running) {
-		*failed = sink->sink->flush(sink->priv);
+		/* Else each of its CPUs would wait for a sink that is stuck, one after another. */
+		*failed = is_resting(session->sink) || sink->sink->flush(sink->priv);
 		return NULL;
 	}
 	buffer->start = 0;
@@ -325,6 +332,8 @@ int tw_flow_start(struct tw_path *path, const struct tw_config *config)
 	struct tw_device *device = tw_path_source(path);
 	const struct tw_component *source = &device->component;
 
+	if (is_resting(device))
+		return -EIO;
 	return rest_if(source->source->enable(source->priv, config, path->trace_id), device);
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_flow_start);

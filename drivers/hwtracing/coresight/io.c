@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/iopoll.h>
+#include <linux/delay.h>
+#include <linux/time64.h>
 #include <linux/tracewell/coresight.h>
 
 #define LAR_KEY 0xc5acce55
@@ -63,20 +64,20 @@ static u32 read_status(const struct tw_io *io, u32 offset)
 	return tw_read(io, offset);
 }
 
+/* It counts delays, since it also runs while the clocks are suspended. Most waits need none. */
 int __tw_wait(const struct tw_io *io, u32 offset, const char *name, u32 mask, u32 value)
 {
 	u32 seen;
-	int err;
 
-	/* Most waits are shorter than the shortest delay. */
-	for (unsigned int reads = 0; reads < EAGER_READS; reads++)
-		if ((read_status(io, offset) & mask) == value)
+	for (unsigned int reads = 0; reads < EAGER_READS + WAIT_LIMIT_US; reads++) {
+		if (reads > EAGER_READS)
+			udelay(1);
+		seen = read_status(io, offset);
+		if ((seen & mask) == value)
 			return 0;
-	err = read_poll_timeout_atomic(read_status, seen, (seen & mask) == value, 1, WAIT_LIMIT_US,
-				       false, io, offset);
-	if (err)
-		tw_log("%s timed out with %s at %#x, so perf loses trace; check its clock and power",
-		       dev_name(io->dev), name, seen);
-	return err;
+	}
+	tw_log("%s timed out with %s at %#x, so perf loses trace; check its clock and power",
+	       dev_name(io->dev), name, seen);
+	return -ETIMEDOUT;
 }
 EXPORT_SYMBOL_NS_GPL(__tw_wait, TRACEWELL);

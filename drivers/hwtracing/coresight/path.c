@@ -68,7 +68,8 @@ static struct tw_device *outlet_of(const struct tw_device *sink)
 {
 	struct tw_device *next = sink->nr_outputs ? sink->outputs[0].to : NULL;
 
-	if (sink->component.link || !next || !next->component.link || next->component.nr_outputs)
+	if (!sink->component.sink->reset || !next || !next->component.link ||
+	    next->component.nr_outputs)
 		return NULL;
 	return next;
 }

@@ -93,9 +93,8 @@ static int spe_event_init(struct perf_event *event)
 
 static void spe_event_start(struct perf_event *event, int flags)
 {
-	if (event->hw.state & PERF_HES_STOPPED)
-		spe_run_start(event);
-	event->hw.state = 0;
+	if (event->hw.state & PERF_HES_STOPPED && spe_run_start(event))
+		event->hw.state = 0;
 }
 
 static void spe_event_stop(struct perf_event *event, int flags)
@@ -111,9 +110,11 @@ static int spe_event_add(struct perf_event *event, int flags)
 		return -ENOENT;
 
 	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
-	if (flags & PERF_EF_START)
-		spe_event_start(event, flags);
-	return 0;
+	if (!(flags & PERF_EF_START))
+		return 0;
+	/* With no ring yet this fails, and the perf core tries again at each rotation. */
+	spe_event_start(event, flags);
+	return event->hw.state ? -EAGAIN : 0;
 }
 
 /* There is no count to read. */

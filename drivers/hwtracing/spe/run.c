@@ -235,13 +235,17 @@ static void log_fault(struct irq_work *work)
 		smp_processor_id(), run->fault);
 }
 
-void spe_run_start(struct perf_event *event)
+/* Returns false if the event has no ring. */
+bool spe_run_start(struct perf_event *event)
 {
 	struct run *run = this_cpu_ptr(&runs);
 
 	run->event = event;
 	run->ring_full = false;
 	resume(run);
+	if (!run->sampling && !run->ring_full)
+		run->event = NULL;
+	return run->event;
 }
 
 void spe_run_stop(void)

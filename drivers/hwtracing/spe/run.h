@@ -13,7 +13,7 @@ void spe_runs_exit(void);
 irqreturn_t spe_run_interrupt(int irq, void *unused);
 
 /* These act on the calling CPU, with interrupts off. */
-void spe_run_start(struct perf_event *event);
+bool spe_run_start(struct perf_event *event);
 void spe_run_stop(void);
 void spe_run_go_offline(void);
 void spe_run_power_down(void);

@@ -122,7 +122,7 @@ struct tw_source_ops {
  * struct tw_link_ops - a link that can be programmed; the framework unlocks and claims it
  * @route: opens exactly these ports. Both masks are 0 when the last user leaves.
  *
- * A link behind a sink that is no link itself is the sink's way to memory, and has no outputs.
+ * A link with no outputs is an outlet: the way to memory of the sink before it.
  */
 struct tw_link_ops {
 	int (*route)(void *priv, u32 inputs, u32 outputs);
@@ -138,6 +138,7 @@ struct tw_link_ops {
  *	when it has reached @buffer->goal.
  * @flush: collects what the open links still hold, and goes on; only where sources share it
  * @stop: flushes, stops, and describes the trace in @buffer. On failure it may hold none.
+ * @reset: ends a run that firmware or another kernel began; for a sink that can have an outlet
  * @save: stops a CPU's own sink, whose source has stopped, before it may lose its registers
  * @restore: lets that go on where it was
  */
@@ -148,6 +149,7 @@ struct tw_sink_ops {
 	size_t (*level)(void *priv, const struct tw_buffer *buffer);
 	int (*flush)(void *priv);
 	int (*stop)(void *priv, struct tw_buffer *buffer);
+	int (*reset)(void *priv);
 	void (*save)(void *priv);
 	void (*restore)(void *priv);
 };

@@ -4,7 +4,9 @@
  * last one stops or when somebody opens the sink's file.
  */
 #include <asm/virt.h>
+#include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
+#include <linux/reboot.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
 
@@ -231,8 +233,7 @@ int tw_capture_refresh(struct tw_capture *sink)
 	return 0;
 }
 
-/* Only its own CPU can stop a source, so that must happen while the CPU is still there. */
-static int cpu_leaving(unsigned int cpu)
+static bool end_on(unsigned int cpu)
 {
 	struct tw_capture *source = NULL;
 
@@ -241,13 +242,33 @@ static int cpu_leaving(unsigned int cpu)
 		if (tw_graph_source(cpu))
 			source = tw_graph_source(cpu)->capture;
 	}
-	if (source && source->source.path) {
-		tw_capture_disable(source);
+	if (!source || !source->source.path)
+		return false;
+	tw_capture_disable(source);
+	return true;
+}
+
+/* Only its own CPU can stop a source, so that must happen while the CPU is still there. */
+static int cpu_leaving(unsigned int cpu)
+{
+	if (end_on(cpu))
 		tw_log("sysfs capture ended on CPU %u, which goes offline; enable it again later",
 		       cpu);
-	}
 	return 0;
 }
+
+/* An ETR must not write into the next kernel's memory. The perf core stops its own events. */
+static int rebooting(struct notifier_block *block, unsigned long action, void *unused)
+{
+	unsigned int cpu;
+
+	guard(cpus_read_lock)();
+	for_each_online_cpu(cpu)
+		end_on(cpu);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block reboot_notifier = { .notifier_call = rebooting };
 
 int tw_capture_init(void)
 {
@@ -257,10 +278,12 @@ int tw_capture_init(void)
 	if (state < 0)
 		return state;
 	hotplug_state = state;
+	register_reboot_notifier(&reboot_notifier);
 	return 0;
 }
 
 void tw_capture_exit(void)
 {
+	unregister_reboot_notifier(&reboot_notifier);
 	cpuhp_remove_state_nocalls(hotplug_state);
 }

@@ -17,6 +17,16 @@
 /* In a smaller ring, a CPU's own sink could run out of room before the reader is woken. */
 #define MIN_VIEW_PAGES 8
 
+/* A ring counts as full with up to this many pages free. */
+#define RESERVE_PAGES 3
+
+static size_t highest_watermark(int nr_pages)
+{
+	size_t size = (size_t)nr_pages * PAGE_SIZE;
+
+	return size - min(size / 2, RESERVE_PAGES * PAGE_SIZE);
+}
+
 static size_t block_size(void **pages, unsigned int nr_pages)
 {
 	unsigned int block = nr_pages;
@@ -122,6 +132,11 @@ void *tw_mapping_create(struct perf_event *event, void **pages, int nr_pages, bo
 	struct tw_event *tw = to_tw_event(event);
 	struct tw_mapping *mapping;
 
+	if (!overwrite && event->attr.aux_watermark > highest_watermark(nr_pages)) {
+		tw_log("perf buffer of %s refused: its reader would never wake; lower aux_watermark to %zu",
+		       tw->name, highest_watermark(nr_pages));
+		return NULL;
+	}
 	mapping = kzalloc(struct_size(mapping, feeders, tw->nr_slots), GFP_KERNEL_ACCOUNT);
 	if (!mapping)
 		return NULL;

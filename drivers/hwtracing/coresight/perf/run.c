@@ -224,25 +224,27 @@ static void mark_offline(struct run *run)
 	tw_output_end(&run->output);
 }
 
-void tw_run_stop(struct perf_event *event, int flags)
+static __always_inline void stop(struct run *run, bool for_drain)
 {
-	struct run *run = this_cpu_ptr(&runs);
-
-	if (flags & PERF_EF_PAUSE) {
-		tw_gate_settle();
-		return;
-	}
-	if (run->event != event)
-		return;
 	if (run->open) {
-		close_path(run, tw_gate_close(false));
+		close_path(run, tw_gate_close(for_drain));
 		tw_output_end(&run->output);
 	} else {
 		hrtimer_try_to_cancel(&run->retry);
 	}
-	if (unlikely(!event->hw.target && cpu_dying(smp_processor_id())))
+	if (unlikely(!run->event->hw.target && cpu_dying(smp_processor_id())))
 		mark_offline(run);
 	finish(run);
+}
+
+void tw_run_stop(struct perf_event *event, int flags)
+{
+	struct run *run = this_cpu_ptr(&runs);
+
+	if (flags & PERF_EF_PAUSE)
+		tw_gate_settle();
+	else if (run->event == event)
+		stop(run, false);
 }
 
 static int restart_together(void *stopped)
@@ -250,7 +252,7 @@ static int restart_together(void *stopped)
 	struct perf_event *event = this_cpu_ptr(&runs)->event;
 
 	if (event)
-		tw_run_stop(event, PERF_EF_UPDATE);
+		stop(this_cpu_ptr(&runs), true);
 	atomic_inc(stopped);
 	while (atomic_read_acquire(stopped) < num_online_cpus())
 		cpu_relax();
@@ -261,8 +263,8 @@ static int restart_together(void *stopped)
 
 /*
  * Empties every sink that perf uses into its recording. A sink empties only when all its sources
- * have stopped, and stopping the machine meanwhile leaves nothing untraced. That is dear, so it is
- * kept for a sink whose only free IDs are still in flight.
+ * have stopped, and stopping the machine meanwhile leaves no user code untraced. That is dear, so
+ * it is kept for a sink whose only free IDs are still in flight.
  */
 void tw_run_drain_sinks(void)
 {

@@ -120,6 +120,7 @@ static const struct tw_sink_ops etr_ops = {
 	.level = etr_level,
 	.flush = tw_tmc_flush,
 	.stop = etr_stop,
+	.reset = tw_tmc_prepare,
 };
 
 int tw_etr_describe(struct tmc *tmc, struct tw_component *component)

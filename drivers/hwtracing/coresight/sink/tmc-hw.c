@@ -38,8 +38,10 @@ static int wait_ready(const struct tmc *tmc)
 }
 
 /* Firmware, or a kernel before a kexec, may have left it running. */
-int tw_tmc_prepare(struct tmc *tmc)
+int tw_tmc_prepare(void *priv)
 {
+	struct tmc *tmc = priv;
+
 	if (tw_read(&tmc->io, TMC_CTL) & TMC_CTL_CAPTURE) {
 		tw_tmc_flush_and_stop(tmc);
 		tw_tmc_disable(tmc);

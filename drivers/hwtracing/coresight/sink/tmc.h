@@ -87,7 +87,7 @@ struct tmc {
 /* tmc-hw.c: what the three kinds share */
 void tw_tmc_set(struct tmc *tmc, enum tmc_setting setting, u32 value);
 void tw_tmc_forget(void *priv);
-int tw_tmc_prepare(struct tmc *tmc);
+int tw_tmc_prepare(void *priv);
 void tw_tmc_run(struct tmc *tmc, u32 mode);
 size_t tw_tmc_level(void *priv, const struct tw_buffer *buffer);
 int tw_tmc_flush(void *priv);

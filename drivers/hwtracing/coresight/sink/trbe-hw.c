@@ -119,6 +119,7 @@ static int stop(void *priv, struct tw_buffer *window)
 {
 	const struct trbe *trbe = priv;
 	u64 status, written;
+	bool trusted;
 
 	disable(trbe);
 	status = read_sysreg_s(SYS_TRBSR_EL1);
@@ -127,9 +128,12 @@ static int stop(void *priv, struct tw_buffer *window)
 		clear_status();
 
 	window->filled = status & TRBSR_EL1_WRAP;
-	if (window->filled || written <= window->size)
-		window->length = window->filled ? window->size : written;
-	if (!(status & TRBSR_EL1_EA) &&
+	if (window->filled)
+		written = window->size;
+	/* After an external abort, the ring may still hold its last lap below the pointer. */
+	trusted = written <= window->size && !(status & TRBSR_EL1_EA);
+	window->length = trusted ? written : 0;
+	if (trusted &&
 	    (!(status & TRBSR_EL1_S) || SYS_FIELD_GET(TRBSR_EL1, EC, status) == TRBSR_EC_MANAGED))
 		return 0;
 	tw_log("trbe%u could not write perf's buffer (TRBSR %#llx), so trace is lost; report this",

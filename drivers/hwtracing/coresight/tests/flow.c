@@ -213,6 +213,22 @@ static void failed_device_rests_and_the_others_work(struct kunit *test)
 	rig_stop(rig, path);
 }
 
+static void stuck_sink_is_not_flushed_for_each_cpu(struct kunit *test)
+{
+	struct rig *rig = rig_build(test, FORKED);
+	struct tw_path *first = rig_path(rig, "c0", "r0", 1),
+		       *second = rig_path(rig, "c1", "r0", 1);
+
+	KUNIT_ASSERT_EQ(test, rig_start(rig, first), 0);
+	KUNIT_ASSERT_EQ(test, rig_start(rig, second), 0);
+	rig_part(rig, "r0")->device->rests_until = get_jiffies_64() + 600 * HZ;
+	rig->log[0] = '\0';
+	rig_stop(rig, first);
+	EXPECT_LOG(rig, "c0:off l0:4>1");
+	KUNIT_EXPECT_TRUE(test, first->session->damaged);
+	rig_stop(rig, second);
+}
+
 static void outlet_is_open_for_longer_than_its_sink(struct kunit *test)
 {
 	struct rig *rig = rig_build(test, "c0:0>r0:0 r0:0>o0:0");
@@ -221,7 +237,8 @@ static void outlet_is_open_for_longer_than_its_sink(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, rig_start(rig, path), 0);
 	rig_stop(rig, path);
 	rig_drop(rig, path);
-	EXPECT_LOG(rig, "o0:1>0 r0:start c0:on=10 c0:off r0:stop r0:collect c0:release o0:0>0");
+	EXPECT_LOG(rig,
+		   "r0:reset o0:1>0 r0:start c0:on=10 c0:off r0:stop r0:collect c0:release o0:0>0");
 }
 
 static void buffer_goes_with_its_last_user(struct kunit *test)
@@ -251,6 +268,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(failed_start_leaves_nothing_held),
 	KUNIT_CASE(failed_stop_is_damage_and_still_closes),
 	KUNIT_CASE(failed_device_rests_and_the_others_work),
+	KUNIT_CASE(stuck_sink_is_not_flushed_for_each_cpu),
 	KUNIT_CASE(outlet_is_open_for_longer_than_its_sink),
 	KUNIT_CASE(buffer_goes_with_its_last_user),
 	{},

@@ -65,6 +65,11 @@ static int stop(void *part, struct tw_buffer *buffer)
 	return note(part, "stop");
 }
 
+static int reset(void *part)
+{
+	return note(part, "reset");
+}
+
 static void release(void *part)
 {
 	note(part, "release");
@@ -72,7 +77,8 @@ static void release(void *part)
 
 static const struct tw_source_ops source_ops = { check, NULL, enable, disable, release };
 static const struct tw_link_ops link_ops = { route };
-static const struct tw_sink_ops sink_ops = { alloc_buffer, free_buffer, start, NULL, flush, stop };
+static const struct tw_sink_ops sink_ops = { alloc_buffer, free_buffer, start, NULL,
+					     flush,	   stop,	reset };
 
 KUNIT_DEFINE_ACTION_WRAPPER(unregister_node, software_node_unregister,
 			    const struct software_node *);

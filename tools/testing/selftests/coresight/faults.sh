@@ -40,13 +40,13 @@ is_left_alone() {
 	local naps trace=/sys/kernel/tracing tries
 
 	read -ra naps <<<"$(printf 'nap %.0s' {1..100})"
-	: >$trace/trace
-	echo 1 >$trace/events/tracewell/tracewell_path_enable/enable
+	: >"$trace/trace"
+	echo 1 >"$trace/events/tracewell/tracewell_path_enable/enable"
 	fault "$1"
 	"${RECORD[@]}" -q -e cs_etm//u --per-thread "$workload" "cpu=$cpu" "${naps[@]}"
 	fault none
-	echo 0 >$trace/events/tracewell/tracewell_path_enable/enable
-	tries=$(grep -c tracewell_path_enable $trace/trace)
+	echo 0 >"$trace/events/tracewell/tracewell_path_enable/enable"
+	tries=$(grep -c tracewell_path_enable "$trace/trace")
 	echo "$tries tries"
 	((tries > 0 && tries < 50))
 }

@@ -157,6 +157,18 @@ static void too_many_ranges(void)
 			      ranges < limit ? "use fewer filters" : "join some");
 }
 
+static void high_watermark(void)
+{
+	struct perf_event_attr attr = etm_attr(NULL);
+	struct event event;
+
+	attr.aux_watermark = MIB;
+	expect_eq(event_open(&event, &attr, THIS_THREAD, cpu), 0);
+	klog_watch();
+	expect_eq(event_try_map(&event, 0, MIB, false), -ENOMEM);
+	expect_log("its reader would never wake", "aux_watermark");
+}
+
 int main(void)
 {
 	begin_test();
@@ -170,5 +182,6 @@ int main(void)
 	tap_case(sized_start, "a start filter with a size gets EOPNOTSUPP");
 	tap_case(endless_range, "a range past the end of memory gets EOPNOTSUPP");
 	tap_case(too_many_ranges, "one range more than the comparators hold gets EOPNOTSUPP");
+	tap_case(high_watermark, "a watermark that trace cannot reach gets ENOMEM at mmap");
 	return tap_finish();
 }

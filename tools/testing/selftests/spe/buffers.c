@@ -181,6 +181,23 @@ static void cpu_comes_back(void)
 	full_ring_recovers();
 }
 
+static void ring_comes_late(void)
+{
+	struct perf_event_attr attr = attr_with();
+	struct event event;
+	size_t seen = 0;
+
+	pin(cpu);
+	attr.disabled = 0;
+	expect_eq(event_open(&event, &attr, ANY_THREAD, cpu), 0);
+	event_map(&event, 0, 8 * getpagesize(), false);
+	for (int tries = 0; tries < 1000 && !seen; tries++) {
+		spin_for(100, cells);
+		seen = count_at(collect(&event), cells);
+	}
+	expect(seen);
+}
+
 int main(void)
 {
 	require_spe();
@@ -196,6 +213,7 @@ int main(void)
 		cpu = nth_cpu(&cpus, i);
 		tap_case(full_ring_recovers, "a full ring is flagged, and CPU %d goes on", cpu);
 	}
+	tap_case(ring_comes_late, "an event that runs before it has a ring samples once it has");
 	tap_case(cpu_comes_back, "a CPU that went offline while sampling samples again");
 	return tap_finish();
 }
