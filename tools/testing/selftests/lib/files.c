@@ -20,14 +20,22 @@ char *text(const char *format, ...)
 	return result;
 }
 
+static const char *program;
+
 const char *own_path(void)
 {
-	static const char *path;
+	if (!program)
+		program = realpath("/proc/self/exe", NULL);
+	expect(program);
+	return program;
+}
 
-	if (!path)
-		path = realpath("/proc/self/exe", NULL);
-	expect(path);
-	return path;
+void enter_own_folder(void)
+{
+	const char *name = strrchr(own_path(), '/');
+
+	expect(!chdir(text("%.*s/", (int)(name - program), program)));
+	program = text(".%s", name);
 }
 
 bool exists(const char *path)

@@ -12,6 +12,9 @@ PRINTS(1, 2) char *text(const char *format, ...);
 /* A filter cannot name /proc/self/exe: the perf core would take two locks in the wrong order. */
 const char *own_path(void);
 
+/* Afterwards own_path() serves a user who may not enter the folders above. */
+void enter_own_folder(void);
+
 bool exists(const char *path);
 void *read_bytes(const char *path, size_t *size);
 char *read_text(const char *path);

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "files.h"
 #include "tap.h"
 #include "task.h"
 
@@ -70,6 +71,7 @@ void nap(void)
 
 void become_user(uid_t user)
 {
+	enter_own_folder();
 	expect(!setgroups(0, NULL) && !setgid(user) && !setuid(user));
 	/* The change clears both. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
