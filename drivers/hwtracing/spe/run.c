@@ -61,7 +61,7 @@ static void wait_for_reader(struct run *run, const struct spe_ring *ring)
 	struct perf_output_handle *handle = &run->handle;
 
 	if (!run->ring_full)
-		perf_aux_output_flag(handle, FLAGS_HOLE | CAUSE(TW_HOLE_NO_ROOM));
+		perf_aux_output_flag(handle, FLAGS_HOLE);
 	/* The head cannot reach such a watermark, and only this flag wakes the reader without. */
 	if (!run->ring_full && run->event->attr.aux_watermark > ring->size - ring->page_size)
 		perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);

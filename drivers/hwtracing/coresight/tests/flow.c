@@ -213,7 +213,7 @@ static void failed_device_rests_and_the_others_work(struct kunit *test)
 	rig_stop(rig, path);
 }
 
-static void stuck_sink_is_not_flushed_for_each_cpu(struct kunit *test)
+static void stuck_sink_is_not_flushed_again(struct kunit *test)
 {
 	struct rig *rig = rig_build(test, FORKED);
 	struct tw_path *first = rig_path(rig, "c0", "r0", 1),
@@ -268,7 +268,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(failed_start_leaves_nothing_held),
 	KUNIT_CASE(failed_stop_is_damage_and_still_closes),
 	KUNIT_CASE(failed_device_rests_and_the_others_work),
-	KUNIT_CASE(stuck_sink_is_not_flushed_for_each_cpu),
+	KUNIT_CASE(stuck_sink_is_not_flushed_again),
 	KUNIT_CASE(outlet_is_open_for_longer_than_its_sink),
 	KUNIT_CASE(buffer_goes_with_its_last_user),
 	{},

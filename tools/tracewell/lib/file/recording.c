@@ -247,7 +247,7 @@ static void replay_aux(struct recording *recording, const struct event *event)
 	if (recording->metadata.kind == TRACE_SPE) {
 		/* Beside samples, a collision costs single ones and leaves no hole. */
 		if (!record.size && (record.flags & SPE_RING_FULL) == SPE_RING_FULL) {
-			/* A recording that gives no cause had a full ring. */
+			/* A full ring gives no cause. */
 			if (!(record.flags >> TW_HOLE_SHIFT & TW_HOLE_MASK))
 				record.flags |= (u64)TW_HOLE_NO_ROOM << TW_HOLE_SHIFT;
 		} else if (record.flags & PERF_AUX_FLAG_COLLISION) {
