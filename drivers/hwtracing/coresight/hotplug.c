@@ -10,6 +10,7 @@
 #include "device.h"
 #include "drain.h"
 #include "hotplug.h"
+#include "survey.h"
 
 struct unit {
 	struct list_head node; /* in the list of those that wait */
@@ -68,6 +69,7 @@ static int cpu_arrives(unsigned int cpu)
 	list_for_each_entry_safe(unit, next, &waiting, node)
 		if (unit->component.cpu == cpu && !admit(unit))
 			list_del_init(&unit->node);
+	tw_survey_soon();
 	return 0;
 }
 
@@ -130,4 +132,5 @@ int tw_hotplug_init(void)
 void tw_hotplug_exit(void)
 {
 	cpuhp_remove_state_nocalls(hotplug_state);
+	tw_survey_exit();
 }

@@ -37,8 +37,8 @@ int tw_claim(const struct tw_io *io)
 			return 0;
 		tw_disclaim(io);
 	}
-	tw_log("%s is claimed by an external debugger; detach it to let perf trace",
-	       dev_name(io->dev));
+	tw_log_fault("%s is claimed by an external debugger; detach it to let perf trace",
+		     dev_name(io->dev));
 	return -EACCES;
 }
 EXPORT_SYMBOL_NS_GPL(tw_claim, TRACEWELL);
@@ -76,8 +76,8 @@ int __tw_wait(const struct tw_io *io, u32 offset, const char *name, u32 mask, u3
 		if ((seen & mask) == value)
 			return 0;
 	}
-	tw_log("%s timed out with %s at %#x, so perf loses trace; check its clock and power",
-	       dev_name(io->dev), name, seen);
+	tw_log_fault("%s timed out with %s at %#x, so perf loses trace; check its clock and power",
+		     dev_name(io->dev), name, seen);
 	return -ETIMEDOUT;
 }
 EXPORT_SYMBOL_NS_GPL(__tw_wait, TRACEWELL);

@@ -11,7 +11,6 @@
 #include "idle.h"
 #include "log.h"
 #include "perf/pmu.h"
-#include "survey.h"
 #include "users.h"
 
 #define CREATE_TRACE_POINTS
@@ -105,7 +104,6 @@ module_init(tracewell_init);
 
 static void __exit tracewell_exit(void)
 {
-	tw_survey_exit();
 	tw_pmu_exit();
 	tw_idle_exit();
 	tw_hotplug_exit();

@@ -12,10 +12,11 @@
 #define DEFERRAL_TIME HZ
 
 static atomic_t loading;
+static bool drivers_changed;
 
 static void survey(struct work_struct *work)
 {
-	static cpumask_t traced, left_out;
+	static cpumask_t traced, left_out, named;
 	unsigned int cpu;
 
 	guard(mutex)(&tw_mutex);
@@ -23,12 +24,21 @@ static void survey(struct work_struct *work)
 	cpumask_clear(&left_out);
 	for_each_online_cpu(cpu)
 		cpumask_set_cpu(cpu, tw_graph_source(cpu) ? &traced : &left_out);
-	if (!atomic_read(&loading) && !cpumask_empty(&traced) && !cpumask_empty(&left_out))
-		tw_log("perf cannot trace CPU %*pbl, for want of a working ETM; use -C %*pbl",
-		       cpumask_pr_args(&left_out), cpumask_pr_args(&traced));
+	if (xchg(&drivers_changed, false))
+		cpumask_clear(&named);
+	if (atomic_read(&loading) || cpumask_empty(&traced) || cpumask_subset(&left_out, &named))
+		return;
+	if (tw_log("perf cannot trace CPU %*pbl, for want of a working ETM; use -C %*pbl",
+		   cpumask_pr_args(&left_out), cpumask_pr_args(&traced)))
+		cpumask_or(&named, &named, &left_out);
 }
 
 static DECLARE_DELAYED_WORK(work, survey);
+
+void tw_survey_soon(void)
+{
+	mod_delayed_work(system_unbound_wq, &work, DEFERRAL_TIME);
+}
 
 void tw_survey_hold(void)
 {
@@ -37,8 +47,9 @@ void tw_survey_hold(void)
 
 void tw_survey_release(void)
 {
+	WRITE_ONCE(drivers_changed, true);
 	atomic_dec(&loading);
-	mod_delayed_work(system_unbound_wq, &work, DEFERRAL_TIME);
+	tw_survey_soon();
 }
 
 void tw_survey_exit(void)

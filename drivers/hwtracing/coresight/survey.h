@@ -6,6 +6,7 @@
 void tw_survey_hold(void);
 void tw_survey_release(void);
 
+void tw_survey_soon(void);
 void tw_survey_exit(void);
 
 #endif

@@ -136,6 +136,15 @@ static void *map_pages(void **addresses, int count)
 	return base;
 }
 
+static void release_ring(struct tw_aux *aux)
+{
+	struct spe_ring *ring = container_of(aux, struct spe_ring, aux);
+
+	vunmap(ring->base);
+	kfree(ring);
+	module_put(THIS_MODULE);
+}
+
 static void *spe_setup_aux(struct perf_event *event, void **pages, int count, bool snapshot)
 {
 	const struct spe_model *model = &to_spe_pmu(event->pmu)->model;
@@ -150,6 +159,7 @@ static void *spe_setup_aux(struct perf_event *event, void **pages, int count, bo
 	if (!ring)
 		return NULL;
 	*ring = (struct spe_ring){
+		.aux = { event->pmu, release_ring },
 		.base = map_pages(pages, count),
 		.size = count * PAGE_SIZE,
 		.page_size = PAGE_SIZE,
@@ -165,15 +175,6 @@ static void *spe_setup_aux(struct perf_event *event, void **pages, int count, bo
 	/* Another event can keep the ring mapped after its own has closed. */
 	__module_get(THIS_MODULE);
 	return ring;
-}
-
-static void spe_free_aux(void *data)
-{
-	struct spe_ring *ring = data;
-
-	vunmap(ring->base);
-	kfree(ring);
-	module_put(THIS_MODULE);
 }
 
 static const struct attribute_group *groups[] = {
@@ -210,7 +211,7 @@ struct spe_pmu *spe_pmu_create(struct device *parent, const struct spe_model *mo
 		.stop = spe_event_stop,
 		.read = spe_event_read,
 		.setup_aux = spe_setup_aux,
-		.free_aux = spe_free_aux,
+		.free_aux = tw_aux_free,
 	};
 	perf_pmu_set_parent(&spe->pmu, parent);
 

@@ -2,7 +2,7 @@
 #ifndef _TW_SPE_RING_H
 #define _TW_SPE_RING_H
 
-#include <linux/types.h>
+#include <linux/tracewell/perf-aux.h>
 
 #define SPE_RING_MIN_PAGES 2
 
@@ -11,6 +11,7 @@
  * Positions count bytes since the start, and do not wrap.
  */
 struct spe_ring {
+	struct tw_aux aux;
 	u8 *base;
 	size_t size;
 	size_t page_size;

@@ -73,7 +73,7 @@ static void wait_for_reader(struct run *run, const struct spe_ring *ring)
 static bool open_window(struct run *run)
 {
 	struct perf_output_handle *handle = &run->handle;
-	struct spe_ring *ring = perf_aux_output_begin(handle, run->event);
+	struct spe_ring *ring = tw_aux_begin(handle, run->event);
 	u64 start;
 
 	if (!ring)
@@ -120,7 +120,7 @@ static void close_window(struct run *run, u64 status)
 	if (status & PMBSR_EL1_COLL)
 		perf_aux_output_flag(handle, PERF_AUX_FLAG_COLLISION);
 	if (is_fault(status)) {
-		perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED | CAUSE(TW_HOLE_HARDWARE));
+		perf_aux_output_flag(handle, FLAGS_HOLE | CAUSE(TW_HOLE_HARDWARE));
 		run->fault = status;
 		irq_work_queue(&run->fault_logger);
 	}
@@ -200,7 +200,6 @@ irqreturn_t spe_run_interrupt(int irq, void *unused)
 	}
 
 	close_window(run, status);
-	/* The perf core does not always act on TRUNCATED. */
 	if (is_fault(status))
 		retry_in(run, FAULT_INTERVAL);
 	if (is_fault(status) || !open_window(run)) {
@@ -272,7 +271,7 @@ void spe_run_go_offline(void)
 	spe_log(run->event->pmu->name,
 		"perf recording ends on CPU %d, which goes offline; start it again once that is back",
 		smp_processor_id());
-	if (!perf_aux_output_begin(&run->handle, run->event))
+	if (!tw_aux_begin(&run->handle, run->event))
 		return;
 	perf_aux_output_flag(&run->handle, FLAGS_HOLE | CAUSE(TW_HOLE_OFFLINE));
 	perf_aux_output_end(&run->handle, 0);

@@ -206,5 +206,6 @@ int tw_register_on_cpu(struct device *parent, const struct tw_component *compone
 bool tw_sink_interrupt(void);
 int tw_firmware_cpu(struct device *dev);
 __printf(1, 2) bool tw_log(const char *format, ...);
+__printf(1, 2) bool tw_log_fault(const char *format, ...);
 
 #endif

@@ -125,6 +125,25 @@ static int add_sink(struct tw_mapping *mapping, struct tw_session *session)
 	return 0;
 }
 
+static void release(struct tw_aux *aux)
+{
+	struct tw_mapping *mapping = container_of(aux, struct tw_mapping, aux);
+	const struct tw_ring *ring = &mapping->ring;
+
+	for (unsigned int i = 0; i < mapping->nr_feeders; i++) {
+		struct tw_feeder *feeder = &mapping->feeders[i];
+
+		if (feeder->blocks)
+			unmap_blocks(ring, feeder, ring->size / ring->block_size);
+		tw_session_unreserve(feeder->session);
+	}
+	vunmap(mapping->view);
+	if (mapping->scratch)
+		__free_page(mapping->scratch);
+	tw_event_put(mapping->mapper);
+	kfree_rcu(mapping, rcu);
+}
+
 /* The sinks' buffers live only as long as a ring, which counts against the user's locked memory. */
 void *tw_mapping_create(struct perf_event *event, void **pages, int nr_pages, bool overwrite)
 {
@@ -140,6 +159,7 @@ void *tw_mapping_create(struct perf_event *event, void **pages, int nr_pages, bo
 	mapping = kzalloc(struct_size(mapping, feeders, tw->nr_slots), GFP_KERNEL_ACCOUNT);
 	if (!mapping)
 		return NULL;
+	mapping->aux = (struct tw_aux){ event->pmu, release };
 	mapping->ring = (struct tw_ring){
 		.pages = pages,
 		.size = (size_t)nr_pages * PAGE_SIZE,
@@ -162,30 +182,11 @@ void *tw_mapping_create(struct perf_event *event, void **pages, int nr_pages, bo
 			tw_log("perf buffer of %s refused: no memory for %s; ask for less with -m",
 			       tw->name, tw_name(tw_path_sink(path)));
 		if (err) {
-			tw_mapping_destroy(mapping);
+			release(&mapping->aux);
 			return NULL;
 		}
 	}
 	return mapping;
-}
-
-void tw_mapping_destroy(void *aux)
-{
-	struct tw_mapping *mapping = aux;
-	const struct tw_ring *ring = &mapping->ring;
-
-	for (unsigned int i = 0; i < mapping->nr_feeders; i++) {
-		struct tw_feeder *feeder = &mapping->feeders[i];
-
-		if (feeder->blocks)
-			unmap_blocks(ring, feeder, ring->size / ring->block_size);
-		tw_session_unreserve(feeder->session);
-	}
-	vunmap(mapping->view);
-	if (mapping->scratch)
-		__free_page(mapping->scratch);
-	tw_event_put(mapping->mapper);
-	kfree(mapping);
 }
 
 /**

@@ -2,7 +2,7 @@
 #ifndef _TW_PERF_MAPPING_H
 #define _TW_PERF_MAPPING_H
 
-#include <linux/perf_event.h>
+#include <linux/tracewell/perf-aux.h>
 
 #include "../flow.h"
 #include "ring.h"
@@ -19,6 +19,8 @@ struct tw_feeder {
 
 /**
  * struct tw_mapping - a ring, as long as a user has it mapped
+ * @aux: for the perf core
+ * @rcu: an event may still look at it once it has let go of the ring, until interrupts are on
  * @ring: its shape
  * @serial: tells it from every other, even a freed one
  * @mapper: the event that it was mapped for
@@ -30,6 +32,8 @@ struct tw_feeder {
  * @feeders: the sinks of @mapper, but for CPUs' own
  */
 struct tw_mapping {
+	struct tw_aux aux;
+	struct rcu_head rcu;
 	struct tw_ring ring;
 	u64 serial;
 	struct tw_event *mapper;
@@ -42,7 +46,6 @@ struct tw_mapping {
 };
 
 void *tw_mapping_create(struct perf_event *event, void **pages, int nr_pages, bool overwrite);
-void tw_mapping_destroy(void *mapping);
 
 int tw_mapping_request(const struct tw_mapping *mapping, const struct perf_output_handle *handle,
 		       struct tw_session *session, struct tw_buffer *window,

@@ -34,14 +34,14 @@ static bool commit(struct tw_output *output, size_t size, u64 flags)
 	return records_dropped(output->event) == dropped;
 }
 
-/* Takes the ring again after a commit(), with what room it has now. It cannot be freed meanwhile. */
+/* Takes the ring again after a commit(), with what room it has now. */
 static bool hold(struct tw_output *output)
 {
 	struct tw_mapping *mapping;
 
 	if (output->held || !output->mapping)
 		return output->held;
-	mapping = perf_aux_output_begin(&output->handle, output->event);
+	mapping = tw_aux_begin(&output->handle, output->event);
 	output->held = mapping == output->mapping;
 	if (output->held)
 		return true;
@@ -71,7 +71,7 @@ static inline void pay_holes(struct tw_output *output)
 bool tw_output_begin(struct tw_output *output, struct perf_event *event)
 {
 	output->event = event;
-	output->mapping = perf_aux_output_begin(&output->handle, event);
+	output->mapping = tw_aux_begin(&output->handle, event);
 	output->held = output->mapping;
 	pay_holes(output);
 	return hold(output);

@@ -94,8 +94,9 @@ static int find_trace(const struct tmc *tmc, struct tw_buffer *buffer)
 	dma_addr_t end = write_pointer(tmc);
 
 	if (status & TMC_STS_MEMERR || tw_etr_buffer_locate(buffer, end, status & TMC_STS_FULL)) {
-		tw_log("%s could not write its buffer, so perf loses trace; check its IOMMU and address width",
-		       dev_name(tmc->io.dev));
+		tw_log_fault(
+			"%s could not write its buffer, so perf loses trace; check its IOMMU and address width",
+			dev_name(tmc->io.dev));
 		return -EIO;
 	}
 	/* The trace is read only after the registers that say it is there. */
@@ -110,6 +111,9 @@ static int etr_stop(void *priv, struct tw_buffer *buffer)
 	int err = tw_tmc_flush_and_stop(priv) ?: find_trace(priv, buffer);
 
 	tw_tmc_disable(priv);
+	/* One that did not stop may write until it is disabled, and its memory may be freed next. */
+	if (err)
+		tw_tmc_prepare(priv);
 	return err;
 }
 

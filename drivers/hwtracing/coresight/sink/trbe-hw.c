@@ -136,8 +136,9 @@ static int stop(void *priv, struct tw_buffer *window)
 	if (trusted &&
 	    (!(status & TRBSR_EL1_S) || SYS_FIELD_GET(TRBSR_EL1, EC, status) == TRBSR_EC_MANAGED))
 		return 0;
-	tw_log("trbe%u could not write perf's buffer (TRBSR %#llx), so trace is lost; report this",
-	       smp_processor_id(), status);
+	tw_log_fault(
+		"trbe%u could not write perf's buffer (TRBSR %#llx), so trace is lost; report this",
+		smp_processor_id(), status);
 	return -EFAULT;
 }
 

@@ -194,17 +194,26 @@ static void let_go(struct etm4 *etm)
 	etm->claimed = false;
 }
 
+static int check_allowed(const struct etm4 *etm)
+{
+	if (!is_denied(tw_read(&etm->io, TW_AUTHSTATUS)))
+		return 0;
+	tw_log_fault(
+		"perf cannot trace CPU %u: firmware has withdrawn non-invasive debug; allow it in the firmware's settings",
+		etm->cpu);
+	return -EACCES;
+}
+
 /* Leaves the unit idle, with nothing known of its registers. */
 static int claim(struct etm4 *etm)
 {
 	int err;
 
 	etm->program = (struct etm4_program){};
-	if (is_denied(tw_read(&etm->io, TW_AUTHSTATUS))) {
-		tw_log("perf cannot trace CPU %u: firmware has withdrawn non-invasive debug; allow it in the firmware's settings",
-		       etm->cpu);
+	err = check_allowed(etm);
+	if (err) {
 		etm->claimed = false;
-		return -EACCES;
+		return err;
 	}
 	unlock(etm);
 	err = tw_claim(&etm->io);
@@ -236,7 +245,7 @@ static int disable(void *priv, struct tw_config *config)
 	/* It failed to start again after deep idle. */
 	if (!etm->claimed)
 		return 0;
-	err = halt(etm);
+	err = halt(etm) ?: check_allowed(etm);
 	request_power(etm, false);
 	if (err) {
 		let_go(etm);

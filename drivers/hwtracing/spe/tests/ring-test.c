@@ -15,7 +15,7 @@ static struct spe_ring make_ring(struct kunit *test, size_t pages, bool snapshot
 	u8 *base = kunit_kmalloc(test, pages * PAGE, GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, base);
-	return (struct spe_ring){ base, pages * PAGE, PAGE, ALIGNMENT, RECORD, snapshot };
+	return (struct spe_ring){ {}, base, pages * PAGE, PAGE, ALIGNMENT, RECORD, snapshot };
 }
 
 /* Walks from one page boundary to the next, where the driver calculates. */

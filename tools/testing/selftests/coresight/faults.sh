@@ -9,6 +9,10 @@ command -v fault >/dev/null || unsuited "the virtual board's faults"
 cpu=${cpus[-1]}
 sink=${sink_of[cpu]}
 
+# The log names a device as the firmware does.
+node() { basename "$(realpath "$1/..")"; }
+node_of() { node "/sys/bus/coresight/devices/$1"; }
+
 # survives FAULT HOLE LINE [SINK]
 survives() {
 	watch_log
@@ -35,6 +39,14 @@ recovers() {
 	tracewell report --csv | grep '^700,tick_b,'
 }
 
+loses_debug_midway() {
+	watch_log
+	interrupt fault "no-debug:$cpu" -- -e cs_etm//u --per-thread "$workload" "cpu=$cpu" a=700 \
+		"${PAUSE[@]}" b=700
+	holes | grep 'device failure'
+	logged "CPU $cpu: firmware has withdrawn"
+}
+
 # Else each of these switches would keep interrupts off until the wait times out.
 is_left_alone() {
 	local naps trace=/sys/kernel/tracing tries
@@ -50,8 +62,6 @@ is_left_alone() {
 	echo "$tries tries"
 	((tries > 0 && tries < 50))
 }
-
-interrupts() { awk '/tracewell/ { for (i = 2; $i ~ /^[0-9]+$/; i++) n += $i } END { print n }' /proc/interrupts; }
 
 spurious() {
 	local before
@@ -86,11 +96,12 @@ fault_case() {
 }
 
 fault_case 'an ETM that never goes idle' survives "stuck-idle:$cpu" 'device failure' \
-	'timed out with TRCSTATR'
+	"$(node "$PMU/cpu$cpu") timed out with TRCSTATR"
 fault_case 'a debugger holds the ETM' survives "debugger:$cpu" 'device failure' \
 	'claimed by an external debugger'
 fault_case 'firmware withdraws debug' survives "no-debug:$cpu" 'device failure' \
 	"CPU $cpu: firmware has withdrawn non-invasive debug"
+fault_case 'it does so during a recording' loses_debug_midway
 fault_case 'an ETM overflows' survives etm-overflow overflow ''
 fault_case 'a recording goes on when its ETM does' recovers "stuck-idle:$cpu"
 if [[ $sink == trbe* ]]; then
@@ -98,17 +109,19 @@ if [[ $sink == trbe* ]]; then
 	fault_case 'a recording goes on after that' recovers "trbe-fault:$cpu"
 	fault_case 'spurious interrupts lose nothing' spurious
 else
-	fault_case 'a flush never ends' survives stuck-flush 'device failure' 'timed out with TMC_FFCR'
-	fault_case 'a TMC is never ready' survives stuck-ready 'device failure' 'timed out with TMC_STS'
+	fault_case 'a flush never ends' survives stuck-flush 'device failure' \
+		"$(node_of "$sink") timed out with TMC_FFCR"
+	fault_case 'a TMC is never ready' survives stuck-ready 'device failure' \
+		"$(node_of "$sink") timed out with TMC_STS"
 	fault_case 'a debugger holds the sink' survives "debugger:$sink" 'device failure' \
 		'claimed by an external debugger'
 	fault_case "an ETR's write fails" survives etr-write-error 'device failure' 'could not write'
 	for etf in "${!reached_by[@]}"; do
 		[[ $etf == tmc_etf* ]] || continue
 		fault_case "$etf never flushes, as the sink" survives "stuck-flush:$etf" \
-			'device failure' 'timed out with TMC_FFCR' "$etf"
+			'device failure' "$(node_of "$etf") timed out with TMC_FFCR" "$etf"
 		fault_case "$etf is never ready, as a link" survives "stuck-ready:$etf" \
-			'device failure' 'timed out with TMC_STS'
+			'device failure' "$(node_of "$etf") timed out with TMC_STS"
 	done
 	fault_case 'a recording goes on when its sink does' recovers stuck-flush
 	fault_case 'a sink that has failed is not tried at each switch' is_left_alone stuck-flush

@@ -68,6 +68,10 @@ logged() {
 	return 1
 }
 
+interrupts() {
+	awk '/tracewell/ { for (i = 2; $i ~ /^[0-9]+$/; i++) n += $i } END { print n }' /proc/interrupts
+}
+
 # online CPU 0|1
 online() { echo "$2" >"/sys/devices/system/cpu/cpu$1/online"; }
 

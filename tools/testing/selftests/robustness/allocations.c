@@ -140,6 +140,13 @@ static void add_walk(bool (*try)(void), const char *name)
 	tap_case(walk_operation, "%s: %s", sink ?: pmu->name, name);
 }
 
+/* Only a buffer of over 1 MiB is made of single pages. */
+static void walk_large_capture(void)
+{
+	write_for_now(text(DEVICES "%s/buffer_size", sink), text("%lu", MIB + getpagesize()));
+	walk(pmu, getpid(), try_capture);
+}
+
 static void walk_rings(void)
 {
 	add_walk(try_map, "mapping a ring");
@@ -177,6 +184,8 @@ int main(void)
 		if (!strstr(sink, "etr"))
 			walk_rings();
 		add_walk(try_capture, "capturing through sysfs, and reading");
+		if (strstr(sink, "etr"))
+			tap_case(walk_large_capture, "%s: the same, with a large buffer", sink);
 	}
 	return tap_finish();
 }

@@ -143,6 +143,28 @@ static void shared_ring_pins(void)
 	expect_free_to_go();
 }
 
+/* The perf core compares the PMUs only of two events that both have AUX data. */
+static void foreign_ring_is_left_alone(void)
+{
+	struct perf_event_attr dummy = event_attr("software");
+	struct perf_event_attr attr = plain_attr(&pmus[pmu == pmus]);
+	struct event event = open_mapped(), between, stranger;
+
+	dummy.config = PERF_COUNT_SW_DUMMY;
+	expect_eq(event_open(&between, &dummy, THIS_THREAD, cpu), 0);
+	expect_eq(event_open(&stranger, &attr, THIS_THREAD, cpu), 0);
+	expect(!ioctl(between.fd, PERF_EVENT_IOC_SET_OUTPUT, event.fd));
+	ioctl(stranger.fd, PERF_EVENT_IOC_SET_OUTPUT, between.fd);
+	event_enable(&stranger);
+	work(100 * 1000);
+	event_disable(&stranger);
+	expect_eq(event.control->aux_head, 0);
+	event_expect_rest_blank(&event);
+	expect(!close(stranger.fd) && !close(between.fd));
+	event_close(&event);
+	expect_sound(pmu);
+}
+
 /* The file has its own copy of the capture, so only the framework must stay. */
 static void open_file_pins(void)
 {
@@ -181,6 +203,9 @@ int main(void)
 				 stages[last_stage]);
 		tap_case(mapping_pins, "%s: a mapping alone keeps the modules", pmu->name);
 		tap_case(shared_ring_pins, "%s: so does a ring that outlives its event", pmu->name);
+		if (nr_pmus > 1)
+			tap_case(foreign_ring_is_left_alone, "%s: no other PMU writes to its ring",
+				 pmu->name);
 	}
 	pmu = pmus;
 	if (find_files("/dev/tmc_*").gl_pathc)

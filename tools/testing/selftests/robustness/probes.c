@@ -83,13 +83,43 @@ static void in_loader(void)
 	walk_in(getpid());
 }
 
-static void in_hotplug_thread(void)
+static pid_t hotplug_thread(int cpu)
 {
-	FILE *pgrep = popen(text("pgrep -x cpuhp/%d", nth_cpu(&cpus, 0)), "r");
+	FILE *pgrep = popen(text("pgrep -x cpuhp/%d", cpu), "r");
 	pid_t thread;
 
 	expect(pgrep && fscanf(pgrep, "%d", &thread) == 1 && !pclose(pgrep));
-	walk_in(thread);
+	return thread;
+}
+
+static void in_hotplug_thread(void)
+{
+	walk_in(hotplug_thread(nth_cpu(&cpus, 0)));
+}
+
+/* Its units try again when the CPU next comes up. */
+static bool try_late_cpu(void)
+{
+	const char *online = text("/sys/devices/system/cpu/cpu%d/online", nth_cpu(&cpus, 1));
+	const char *whole = what_probes_made();
+	bool harmed;
+
+	write_text(online, "0");
+	unload();
+	modules_restore();
+	arm();
+	harmed = try_write(online, "1");
+	disarm();
+	harmed |= !!strcmp(what_probes_made(), whole);
+	write_text(online, "0");
+	write_text(online, "1");
+	expect_text(what_probes_made(), whole);
+	return harmed;
+}
+
+static void on_late_cpu(void)
+{
+	walk(pmus, hotplug_thread(nth_cpu(&cpus, 1)), try_late_cpu);
 }
 
 int main(void)
@@ -100,6 +130,8 @@ int main(void)
 		tap_case(in_loader, "loading %s", module->name);
 		if (is_spe())
 			tap_case(in_hotplug_thread, "making SPE's PMU, as its first CPU does");
+		if (!strcmp(module->name, "tracewell_etm4") && CPU_COUNT(&cpus) > 1)
+			tap_case(on_late_cpu, "a CPU that was offline brings its ETM");
 	}
 	return tap_finish();
 }

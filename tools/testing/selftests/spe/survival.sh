@@ -64,10 +64,25 @@ buffer_faults() {
 	expect_whole "$LOOP" -C "$cpu"
 }
 
+# The perf core would disable a truncated event when its task sleeps.
+task_outlasts_fault() {
+	fault "spe-fault:$cpu"
+	mkfifo fifo
+	(: <fifo && sleep 2 && : >fifo) &
+	record "exec $LOOP give=fifo take=fifo b=300000"
+	fault none
+	holes | grep 'device failure'
+	tracewell report --csv | grep -E ',(loop|tick)_b,'
+}
+
 spurious() {
+	local before
+
+	before=$(interrupts)
 	fault spurious-irq
 	expect_whole "$LOOP" -C "$cpu"
 	fault none
+	(($(interrupts) > before + 10))
 }
 
 check "a whole CPU's recording ends with a mark when it goes offline" whole_cpu_ends
@@ -78,6 +93,7 @@ if (($(deep_idles "$cpu"))); then
 fi
 if command -v fault >/dev/null; then
 	check 'a fault of the buffer is a marked hole, and sampling goes on' buffer_faults
+	check 'a task that sleeps after a fault is sampled again' task_outlasts_fault
 	check 'spurious interrupts lose nothing' spurious
 	fault none
 fi
