@@ -3,11 +3,12 @@
 # What $(src) is relative to depends on the kernel.
 tracewell := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 
-# "make clean" reads this too, with no configuration.
-ifneq ($(CONFIG_CC_VERSION_TEXT),)
 ifeq ($(shell expr $(VERSION) \* 1000 + $(PATCHLEVEL) \< 6001),1)
 $(error Tracewell needs Linux 6.1 or later, and this is $(VERSION).$(PATCHLEVEL))
 endif
+
+# "make clean" reads this too, with no configuration.
+ifneq ($(CONFIG_CC_VERSION_TEXT),)
 $(if $(wildcard $(srctree)/include/linux/cleanup.h),, \
 	$(error Tracewell needs linux/cleanup.h; update the kernel to 6.1.79, or to 6.5 or later))
 

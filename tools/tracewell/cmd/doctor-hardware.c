@@ -110,12 +110,25 @@ static void check_paths(struct doctor *doctor)
 		try_coresight(doctor, &usable, ids_are_short ? IDS_PER_SINK : 0);
 }
 
+/* A kernel that makes AMBA devices of them gives up on those with no registers in memory. */
+static bool blame_old_acpi(struct finding *finding)
+{
+	if (!file_exists("/sys/bus/acpi/devices/ARMHC500:00") ||
+	    !file_number(1, "/sys/bus/acpi/devices/ARMHC500:00/status"))
+		return false;
+	finding->cause = UNFIT_KERNEL;
+	finding->detail = "ACPI's tables have trace units, and this kernel makes no device of them";
+	finding->advice = "Boot Linux 6.6 or later.";
+	return true;
+}
+
 void check_coresight(struct doctor *doctor)
 {
 	struct finding finding = { "coresight", FAILED };
 
 	if (!doctor->parts[PART_UNIT].described) {
-		blame_firmware(doctor, PART_UNIT, PART_UNIT, "ETMv4 or ETE", &finding);
+		if (!blame_old_acpi(&finding))
+			blame_firmware(doctor, PART_UNIT, PART_UNIT, "ETMv4 or ETE", &finding);
 		finding.outcome = ABSENT;
 	} else if (!blame_rival(doctor, PART_UNIT, PART_TRBE, &finding)) {
 		check_paths(doctor);

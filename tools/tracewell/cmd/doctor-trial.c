@@ -5,6 +5,7 @@
 #include "live/trial.h"
 
 #define QUOTED_BYTES 300
+#define LEGACY_CPUS  48
 /* TRCAUTHSTATUS.NSNID: non-secure non-invasive debug is implemented, and disabled. */
 #define NSNID_DISABLED 2
 
@@ -45,18 +46,40 @@ static void blame_debug(const struct trial *trial, struct finding *finding)
 		"The trace units say that non-invasive debug is disabled. Look for a setting of the firmware; on some chips it is a fuse.";
 }
 
-static void tell_failure(struct doctor *doctor, const char *check, const struct trial *trial,
-			 size_t old_lines)
+static const char *new_refusal(struct doctor *doctor, size_t old_lines)
 {
-	struct finding finding = { check, FAILED, NOT_RECORDED };
 	struct klog news;
-	const char *refusal;
 
 	klog_update(&doctor->log);
 	news = doctor->log;
 	news.lines.at += old_lines;
 	news.lines.len -= old_lines;
-	refusal = klog_find(&news, "tracewell*perf*");
+	return klog_find(&news, "tracewell*perf*");
+}
+
+/* Returns false unless that kernel's limit is what refused them. */
+static bool try_legacy_cpus(struct doctor *doctor, const struct cpus *cpus, const char *refusal)
+{
+	struct cpus first = {};
+
+	cpus_for_each(cpu, cpus)
+		if (cpu < LEGACY_CPUS)
+			cpus_add(&first, cpu);
+	if (!refusal || !strstr(refusal, "cannot tell perf the trace ID") ||
+	    first.count == cpus->count)
+		return false;
+	tell(doctor, "coresight", WARNED, TOO_FEW_IDS,
+	     words("this kernel lets perf record only CPUs 0-%d", LEGACY_CPUS - 1),
+	     "Choose among them with perf record -C, or boot a newer kernel.");
+	try_coresight(doctor, &first, 0);
+	return true;
+}
+
+static void tell_failure(struct doctor *doctor, const char *check, const struct trial *trial,
+			 const char *refusal)
+{
+	struct finding finding = { check, FAILED, NOT_RECORDED };
+
 	finding.detail = words("perf: %s", quoted(trial->failure));
 	if (refusal)
 		finding.advice = words("The log has \"%s\".", refusal);
@@ -146,7 +169,10 @@ static void try_pmu(struct doctor *doctor, const char *pmu, const struct cpus *w
 		old_lines = doctor->log.lines.len;
 		trial_run(&trial, doctor->perf);
 		if (keep(trial.failure)) {
-			tell_failure(doctor, check, &trial, old_lines);
+			const char *refusal = new_refusal(doctor, old_lines);
+
+			if (!try_legacy_cpus(doctor, &cpus, refusal))
+				tell_failure(doctor, check, &trial, refusal);
 			return;
 		}
 		add_up(&tally, &trial, exact);

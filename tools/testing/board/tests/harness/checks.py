@@ -22,6 +22,7 @@ traces() {
     tracewell report --csv | grep '^500,tick_a,'
 }
 unload() { grep -Eo "^($1)[^ ]*" /proc/modules | xargs -r rmmod; }
+diagnoses() { tracewell doctor --csv >found || cat found; grep "^$1" found; }
 logged() { dmesg | grep -E "$1"; }
 """
 

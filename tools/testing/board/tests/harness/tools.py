@@ -19,8 +19,16 @@ def toolbox(*command: str | Path) -> str:
 
 
 @cache
+def build(*part: str) -> str:
+    return subprocess.check_output([BOARD / "build", *part], text=True).strip()
+
+
+def lean_tree() -> Path:
+    return Path(build("kernel", "lean")).parents[3]
+
+
 def qemu() -> str:
-    return subprocess.check_output([BOARD / "build", "qemu"], text=True).strip()
+    return build("qemu")
 
 
 @cache

@@ -4,11 +4,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#define REQUESTS      4000
-#define SLOW_REQUEST  3900
-#define ROWS	      5000
-#define SLOW_NS	      10000000
-#define BETWEEN_US    1000
+#define REQUESTS     4000
+#define SLOW_REQUEST 3900
+#define ROWS	     5000
+#define SLOW_NS	     10000000
+#define BETWEEN_US   1000
 
 [[gnu::noipa]] static void read_row(void)
 {
