@@ -78,8 +78,7 @@ static bool open_inputs(struct request *request, const struct session *options)
 		    !recording_open(&session->recording, *input, &session->search))
 			return false;
 	}
-	return output_spares(options->output, options->search.binary) &&
-	       output_spares(options->output, options->search.vmlinux);
+	return true;
 }
 
 int cmd_export(int argc, char **argv)

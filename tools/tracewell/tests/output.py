@@ -59,6 +59,22 @@ def test_a_killed_command_leaves_no_draft():
     same(Path("out").read_text(), "old")
 
 
+def test_output_that_fails_on_a_worker_names_the_cause():
+    record_plenty()
+    # Its reader leaves after the header. With SIGPIPE ignored, a later write fails.
+    child = start(stdout=subprocess.PIPE, stderr=subprocess.PIPE, restore_signals=False)
+    child.stdout.readline()
+    child.stdout.close()
+    assert child.stderr.read().endswith(b"cannot write the output: Broken pipe\n")
+    same(child.wait(), 1)
+
+
+def test_output_may_have_the_longest_name():
+    record(spe(0x1000))
+    tool("info", "-o", "x" * 255)
+    same(Path("x" * 255).read_text(), tool("info")[0])
+
+
 def test_a_hangup_spares_a_command_under_nohup():
     record_plenty()
     command = ["nohup", TOOL, "samples", "-o", "out"]

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <wchar.h>
@@ -13,6 +14,16 @@ void text_add(struct text *text, const char *data, size_t len)
 	}
 	memcpy(text->data + text->len, data, len);
 	text->len += len;
+}
+
+/* Only the thread that writes has the errno, and to decode the rest would be in vain. */
+void text_flush(struct text *text)
+{
+	if (text->len && !fwrite(text->data, text->len, 1, stdout)) {
+		complain("cannot write the output: %s", strerror(errno));
+		exit(EXIT_FAILURE);
+	}
+	text->len = 0;
 }
 
 size_t text_add_escaped(struct text *text, const char *string)

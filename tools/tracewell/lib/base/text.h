@@ -17,6 +17,9 @@ static inline void text_add_string(struct text *text, const char *string)
 	text_add(text, string, strlen(string));
 }
 
+/* Writes @text to standard output, and empties it. If that fails, it says why and exits. */
+void text_flush(struct text *text);
+
 /* Writes backwards from @end. printf() would take most of the time of a long listing. */
 static inline char *digits(char *end, u64 value, unsigned int base, int at_least)
 {

@@ -129,10 +129,8 @@ static void add_event(struct stack *stack, struct function *function, u64 time, 
 	text_add_string(out, track->ids);
 	add_time(out, track->time);
 	text_add_string(out, function->printed);
-	if (out->len > KIB(64)) {
-		fwrite(out->data, out->len, 1, stdout);
-		out->len = 0;
-	}
+	if (out->len > KIB(64))
+		text_flush(out);
 }
 
 static void enter(struct stack *stack, struct function *function, u64 time)
@@ -160,7 +158,7 @@ void chrome_close(const struct stack_listener *listener, bool print)
 	struct timeline *timeline = listener->shared;
 
 	if (print) {
-		fwrite(timeline->out.data, timeline->out.len, 1, stdout);
+		text_flush(&timeline->out);
 		printf("\n],\"displayTimeUnit\":\"ns\",\"otherData\":");
 		printf("{\"clock\":\"%s\",\"origin_seconds\":%" PRIu64 "}}\n",
 		       clocks[timeline->unit], timeline->origin / 1000000000);

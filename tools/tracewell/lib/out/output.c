@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "code/image.h"
 #include "out/output.h"
+
+#define DRAFT_SUFFIX ".XXXXXX"
 
 static char *target, *draft;
 
@@ -53,10 +57,28 @@ bool output_spares(const char *path, const char *input)
 {
 	struct stat status;
 
-	if (!path || !input || !strcmp(path, "-") || stat(path, &status) ||
-	    !S_ISREG(status.st_mode) || !is_input(&status, input))
+	if (!path || !strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode) ||
+	    !is_input(&status, input))
 		return true;
 	return complain("%s is the input; choose another output", path);
+}
+
+/* Which binaries a recording needs shows only later, and no command writes one. */
+static bool spares_binary(const char *path)
+{
+	struct image *image = image_open(path);
+
+	if (!image)
+		return true;
+	image_close(image);
+	return complain("%s is a binary; choose another output", path);
+}
+
+static char *draft_of(const char *path)
+{
+	int folder = (int)(lbasename(path) - path);
+
+	return xasprintf("%.*s" DRAFT_SUFFIX, folder + NAME_MAX - (int)strlen(DRAFT_SUFFIX), path);
 }
 
 bool output_open(const char *path, const char *input, mode_t widest)
@@ -73,7 +95,7 @@ bool output_open(const char *path, const char *input, mode_t widest)
 	if (exists && !S_ISREG(status.st_mode))
 		return freopen(path, "w", stdout) ||
 		       complain("cannot write %s: %s", path, strerror(errno));
-	if (!output_spares(path, input))
+	if (!output_spares(path, input) || !spares_binary(path))
 		return false;
 	/* As /dev/stdout is, which the shell may have opened to append. */
 	if (exists && !fstat(STDOUT_FILENO, &own) && same_file(&own, &status))
@@ -82,7 +104,7 @@ bool output_open(const char *path, const char *input, mode_t widest)
 		return complain("cannot write %s: %s", path, strerror(errno));
 
 	target = lrealpath(path);
-	draft = concat(target, ".XXXXXX", NULL);
+	draft = draft_of(target);
 	fd = mkstemp(draft);
 	if (fd < 0)
 		return complain("cannot write %s: %s", path, strerror(errno));

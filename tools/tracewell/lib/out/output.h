@@ -6,10 +6,10 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* @path may be NULL or "-", but not the same file as @input. Its mode is at most @widest. */
+/* @path may be NULL or "-", but not @input or an ELF file. Its mode is at most @widest. */
 bool output_open(const char *path, const char *input, mode_t widest);
 
-/* Says so and returns false if @path is the same file as @input. Either may be NULL. */
+/* Says so and returns false if @path is the same file as @input. @path may be NULL. */
 bool output_spares(const char *path, const char *input);
 
 /* Returns whether all was written. */

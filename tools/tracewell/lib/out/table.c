@@ -119,8 +119,7 @@ void table_header(const struct table *table, struct text *out)
 
 void table_print(struct text *out)
 {
-	if (out->len)
-		fwrite(out->data, out->len, 1, stdout);
+	text_flush(out);
 	free(out->data);
 	*out = (struct text){};
 }

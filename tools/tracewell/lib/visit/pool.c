@@ -39,9 +39,7 @@ static void print_in_turn(struct worker *worker)
 	while (pool->turn != worker->first_job)
 		pthread_cond_wait(&pool->turn_moved, &pool->lock);
 	pthread_mutex_unlock(&pool->lock);
-	if (worker->out.len)
-		fwrite(worker->out.data, worker->out.len, 1, stdout);
-	worker->out.len = 0;
+	text_flush(&worker->out);
 }
 
 void worker_wrote(struct worker *worker)
