@@ -95,6 +95,12 @@ def export_heaps(name: str, longer: str, times: int) -> None:
         print(f"export {form}: {short:.0f} MiB of heap, and {long:.0f} for {times} times the trace")
 
 
+def export_heap_of_runs(name: str, runs: int) -> None:
+    command = export("bolt", name)
+    one, many = (once(command + ["-i", name] * more).heap / MIB for more in (0, runs - 1))
+    print(f"export bolt: {one:.0f} MiB of heap for a run of 2 MiB, and {many:.0f} for {runs} runs")
+
+
 def records(file: bytes) -> Iterator[tuple[int, bytearray]]:
     at, size = struct.unpack_from("<QQ", file, 40)
     end = at + size
@@ -170,6 +176,7 @@ def main(trace: Path, opencsd: str) -> None:
     race_exports(name, "part.data")
     rewrite("longer.data", file, repeated(file, 2))
     export_heaps(name, "longer.data", 2)
+    export_heap_of_runs("part.data", 16)
 
     write_spe("spe.data", 1 << 20)
     race_perf("SPE report", "spe.data", "--itrace=M", 20)

@@ -10,9 +10,10 @@ static int by_name(const void *left, const void *right)
 	return strcmp(a->name, b->name) ?: memcmp(dso_build_id(a), dso_build_id(b), BUILD_ID_SIZE);
 }
 
+/* This loads the image again, for all that follows. */
 static bool is_empty(const struct binary *binary)
 {
-	return !binary->instructions;
+	return !binary->instructions || !dso_image(binary->dso);
 }
 
 static bool is_no_program(const struct binary *binary)
@@ -76,13 +77,16 @@ static bool explain_empty(const struct request *request, const struct counts *co
 /* Leaves one binary in the first place: the only one, or else the only program. */
 static bool choose_one(const struct request *request, struct counts *counts)
 {
+	bool alone = counts->binaries.len == 1, chosen = request->choice.name;
 	char id[BUILD_ID_TEXT_SIZE];
 
-	if (counts->binaries.len == 1)
-		return !is_module(counts->binaries.at[0]) ||
-		       complain("%s cannot be made of a module; --format autofdo can",
+	if (alone && is_module(counts->binaries.at[0]))
+		return complain("%s cannot be made of a module; --format autofdo can",
 				request->format->name);
-	if (!request->choice.name && set_aside(counts, is_no_program) == 1) {
+	/* A library may be alone only because its program was not found. */
+	if (alone && (chosen || !is_no_program(counts->binaries.at[0])))
+		return true;
+	if (alone || (!chosen && set_aside(counts, is_no_program) == 1)) {
 		complain("this is the profile of %s; --binary chooses another",
 			 counts->binaries.at[0]->dso->name);
 		return true;
@@ -117,18 +121,22 @@ static bool print(const struct request *request, struct counts *counts)
 	return true;
 }
 
+static u64 count(struct session *session, const struct choice *choice, void *shared)
+{
+	struct counts *counts = shared;
+	struct visitor visitor = {};
+
+	counts_visit(counts, &visitor);
+	session_decode(session, &visitor);
+	return counts_settle(counts, choice);
+}
+
 bool export_counts(struct request *request)
 {
 	/* It lasts until the process exits. */
 	static struct counts counts;
-	struct visitor visitor = {};
 
-	counts.choice = request->choice;
 	counts.needs_ranges = request->format->needs_ranges;
-	counts_visit(&counts, &visitor);
-	vec_for_each(session, &request->sessions) {
-		export_decode(request, *session, &visitor);
-		counts_settle(&counts);
-	}
+	export_each(request, count, &counts);
 	return print(request, &counts);
 }

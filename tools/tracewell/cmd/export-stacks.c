@@ -3,15 +3,14 @@
 #include "export.h"
 #include "export/calls.h"
 
-static u64 follow(struct request *request, struct session *session,
-		  const struct stack_listener *listener)
+static u64 follow(struct session *session, const struct choice *choice, void *listener)
 {
 	struct visitor visitor;
-	struct calls *calls = calls_open(&session->recording, &session->filter, &request->choice,
-					 listener, &visitor);
+	struct calls *calls = calls_open(&session->recording, &session->filter, choice, listener,
+					 &visitor);
 	struct stack_totals totals;
 
-	export_decode(request, session, &visitor);
+	session_decode(session, &visitor);
 	totals = calls_close(calls);
 	if (totals.too_deep)
 		complain("deep stack (%" PRIu64 "): beyond %d frames, the callers are [unknown]",
@@ -24,7 +23,7 @@ bool export_stacks(struct request *request)
 	const struct filter *filter = &request->sessions.at[0]->filter;
 	bool filtered = filter->by_cpu || filter->by_time || filter->pids.len || filter->tids.len;
 	struct stack_listener listener;
-	u64 instructions = 0;
+	u64 instructions;
 
 	vec_for_each(session, &request->sessions)
 		if ((*session)->recording.metadata.kind == TRACE_SPE)
@@ -32,8 +31,7 @@ bool export_stacks(struct request *request)
 				"%s holds SPE samples; call stacks need branch trace (cs_etm)",
 				(*session)->input);
 	listener = request->format->open();
-	vec_for_each(session, &request->sessions)
-		instructions += follow(request, *session, &listener);
+	instructions = export_each(request, follow, &listener);
 	request->format->close(&listener, instructions);
 	if (instructions || !request->decoded)
 		return instructions;

@@ -25,6 +25,7 @@ struct request {
 	const struct format *format;
 	struct choice choice;
 	DECLARE_VEC(struct session *) sessions; /* one for each input, all open */
+	struct hash found; /* their binaries' files */
 	bool decoded; /* anything, of any of them */
 };
 
@@ -32,8 +33,12 @@ struct request {
 bool export_counts(struct request *request);
 bool export_stacks(struct request *request);
 
-/* Decodes one input, and says what it lacks. */
-void export_decode(struct request *request, struct session *session, struct visitor *visitor);
+/* Decodes one input, and returns how many instructions it added to the result. */
+typedef u64 export_step(struct session *session, const struct choice *choice, void *shared);
+
+bool export_open(struct request *request, const struct session *options);
+/* Takes @step with each input, says what they lack, and returns the sum. */
+u64 export_each(struct request *request, export_step *step, void *shared);
 /* Says that no code of the chosen binary ran. Returns false. */
 bool export_lacks_choice(const struct request *request);
 

@@ -270,6 +270,8 @@ static bool parse_one(struct session *session, int option, const char *text, con
 		session->format = text;
 		return true;
 	case 'B':
+		if (session->search.binary)
+			return complain("--binary takes one binary");
 		session->search.binary = text;
 		return true;
 	case 'o':

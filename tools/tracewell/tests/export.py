@@ -1,14 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the text cases cannot say of export: several inputs, long traces, odd names, the output."""
 
+import fcntl
 import json
 import os
 import random
+import signal
+import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
 import differential
-from harness import Program, binutil, rows, same, tool
+from harness import TOOL, Program, binutil, rows, same, tool
 from packets import Etm, frames
 from perfdata import Recording
 from timeline import slices
@@ -56,11 +60,71 @@ def test_export_merges_runs_by_build_id():
     assert "one recording" in export("chrome", *runs, status=2)[1]
 
 
+def test_export_finds_a_moved_binary_by_another_run():
+    app = Program("app", LOOP)
+    record("here", app, 3)
+    record("moved", app, 4, path="/moved/copy", at=0x7000000)
+    for first, second in ("here", "moved"), ("moved", "here"):
+        same(export("llvm", "-i", first, "-i", second), ("1\n0-4:7\n1\n4->0:7\n", ""))
+        same(folded("-i", first, "-i", second), {"app;main": 14})
+
+
+def record_kernel(name, vmlinux, at, turns):
+    recording = Recording()
+    recording.etm()
+    recording.map(-1, "[kernel.kallsyms]_text", at, offset=at, misc=1)
+    recording.build_id("[kernel.kallsyms]", vmlinux.build_id, misc=1)
+    recording.aux(frames(0x10, ETM.start(at, el=1) + ETM.atoms("E" * turns)))
+    Path(name).write_bytes(recording.as_file())
+
+
+def test_export_merges_boots_of_a_kernel_where_it_was_linked():
+    source, linked = ".globl _text\n_text: nop\nb _text", 0xFFFF800080010000
+    first, second = linked + 0x12340000, linked + 0x56780000
+    vmlinux = Program("vmlinux", source, linked)
+    record_kernel("plain", vmlinux, first, 3)
+    os.makedirs("copied/kcore_dir")
+    Program("copied/kcore_dir/kcore", source, second)
+    Path("copied/kcore_dir/kallsyms").write_text(f"{second:x} T _text\n")
+    record_kernel("copied/data", vmlinux, second, 4)
+    wanted = f"B {linked + 4:x} {linked:x} 7 0\nF {linked:x} {linked + 4:x} 7\n"
+    for runs in ("-iplain", "-icopied"), ("-icopied", "-iplain"):
+        for option in "--vmlinux", "--binary":
+            same(export("bolt", *runs, option, "vmlinux")[0], wanted)
+    assert "needs --vmlinux" in export("bolt", "-icopied", status=1)[1]
+
+
+def test_export_names_a_run_that_adds_nothing():
+    record("a", Program("app", LOOP), 3)
+    record("b", Program("other", f"{LOOP}\nnop"), 4)
+    for form in "llvm", "folded":
+        output, errors = export(form, "-i", "b", "-i", "a", "-i", "b", "--binary", "app")
+        same((output, ""), export(form, "-i", "a"))
+        same(errors, "tracewell: b adds nothing to the profile\n" * 2)
+
+
+def test_export_names_the_library_that_it_takes_for_want_of_a_program():
+    library = Program("lib.so", LOOP)
+    binutil("ld", "-shared", "--no-warn-rwx-segments", "--build-id", "-Tscript.ld", "lib.so.o", "-o", "lib.so")
+    library.build_id = bytes.fromhex(binutil("readelf", "-n", "lib.so").split()[-1])
+    record("perf.data", library, 3)
+    assert f"this is the profile of {library.path}" in export("bolt")[1]
+    same(export("bolt", "--binary", "lib.so")[1], "")
+
+
 def test_export_refuses_a_binary_that_was_built_again():
     record("perf.data", Program("app", LOOP), 3)
     os.mkdir("new")
     Program("new/app", f"{LOOP}\nnop")
     assert "new/app is not the" in export("bolt", "--binary", "new/app", status=1)[1]
+    binutil("objcopy", "--remove-section=.note", "new/app")
+    assert "new/app is not the" in export("bolt", "--binary", "new/app", status=1)[1]
+
+
+def test_export_takes_a_name_with_stray_spaces():
+    record("perf.data", Program("my app", LOOP), 3)
+    same(export("bolt", "--binary", " my app\t"), export("bolt"))
+    assert "no code of 'myapp'" in export("bolt", "--binary", "myapp", status=1)[1]
 
 
 def test_export_that_fails_leaves_the_output_and_its_inputs():
@@ -75,7 +139,27 @@ def test_export_that_fails_leaves_the_output_and_its_inputs():
     export("bolt", "-i", "a", "-i", "absent", "-o", "out", status=1)
     export("bolt", "-i", "a", "-i", "b", "-o", "a", status=1)
     export("bolt", "-i", "a", "--binary", "app", "-o", "app", status=1)
+    assert "app is a binary" in export("bolt", "-i", "a", "-o", "app", status=1)[1]
     same({name: Path(name).read_bytes() for name in os.listdir()}, before)
+
+
+def test_export_that_is_interrupted_leaves_the_output():
+    record("perf.data", Program("app", "main: bl main"), 20_000)
+    Path("out").write_text("old")
+    before = sorted(os.listdir())
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
+        same(sorted(os.listdir()), before)
+        # Its complaint of a deep stack meets a full pipe, so it stays in mid-timeline.
+        unread, full = os.pipe()
+        os.write(full, bytes(fcntl.fcntl(full, fcntl.F_GETPIPE_SZ)))
+        command = ["env", "--default-signal", TOOL, "export", "--format=chrome", "-o", "out"]
+        child = subprocess.Popen(command, stderr=full)
+        while child.poll() is None and not any(x.stat().st_size for x in Path().glob("out.*")):
+            time.sleep(0.001)
+        child.send_signal(number)
+        same((child.wait(), Path("out").read_text()), (-number, "old"))
+        os.close(unread)
+        os.close(full)
 
 
 def test_export_usage():
@@ -84,6 +168,7 @@ def test_export_usage():
     for wrong in ([], ["--format=pprof"], ["--format=bolt", "--csv"], ["--format=bolt", "--tid=x"]):
         tool("export", *wrong, status=2)
     tool("report", "--format=bolt", status=2)
+    assert "--binary takes one" in export("autofdo", "--binary=lib", "--binary=app", status=2)[1]
 
 
 def test_export_keeps_names_as_text():

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <strings.h>
+#include <unistd.h>
 
 #include "code/choice.h"
 
@@ -10,25 +11,36 @@ static struct build_id parse_id(const char *text)
 	struct build_id id = {};
 	size_t len;
 
-	text += strspn(text, " \t");
 	text += strncasecmp(text, "0x", 2) ? 0 : 2;
 	len = strspn(text, "0123456789abcdefABCDEF");
-	if (len % 2 || len / 2 < SHORTEST_ID || text[len + strspn(text + len, " \t")])
+	if (len % 2 || len / 2 < SHORTEST_ID || text[len])
 		return id;
 	for (size_t i = 0; i < min(len / 2, BUILD_ID_SIZE); i++)
 		id.bytes[i] = strtoul((char[]){ text[2 * i], text[2 * i + 1], '\0' }, NULL, 16);
 	return id;
 }
 
+static char *trimmed(const char *text)
+{
+	size_t len;
+
+	text += strspn(text, " \t");
+	for (len = strlen(text); len && strchr(" \t", text[len - 1]);)
+		len--;
+	return xstrndup(text, len);
+}
+
 struct choice choice_of(const char *name)
 {
-	struct choice choice = { name };
-	struct image *image = name ? image_open(name) : NULL;
+	struct choice choice = {};
+	struct image *image;
 
-	if (image && image->is_arm)
-		choice.id = image->id;
-	else if (name)
-		choice.id = parse_id(name);
+	if (!name)
+		return choice;
+	choice.name = access(name, F_OK) ? trimmed(name) : name;
+	image = image_open(choice.name);
+	choice.is_file = image && image->is_arm;
+	choice.id = choice.is_file ? image->id : parse_id(choice.name);
 	if (image)
 		image_close(image);
 	return choice;
@@ -43,7 +55,7 @@ bool choice_takes(const struct choice *choice, struct dso *dso)
 		return !choice->name;
 	id = dso_build_id(dso_as_linked(dso));
 	/* A file that was built again has the right name, and other code. */
-	if (build_id_is_set(&choice->id) && build_id_is_set(id))
+	if ((choice->is_file || build_id_is_set(&choice->id)) && build_id_is_set(id))
 		return build_id_equal(&choice->id, id);
 	base = lbasename(choice->name);
 	if (dso == dso->dsos->kernel && starts_with(base, "vmlinux"))

@@ -7,6 +7,7 @@
 
 struct choice {
 	const char *name; /* NULL chooses every binary */
+	bool is_file; /* of Arm code */
 	struct build_id id; /* if the name is one, or is a file that has one */
 };
 

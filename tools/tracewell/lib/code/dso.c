@@ -178,6 +178,29 @@ static void load(struct dso *dso, enum part part)
 	pthread_mutex_unlock(&dso->lock);
 }
 
+static void unload(struct dso *dso)
+{
+	symbols_free(&dso->symbols);
+	lines_free(&dso->lines);
+	free(dso->patches.all.at);
+	dso->patches = (struct patches){};
+	if (dso->image && dso->image != dso->dsos->kcore)
+		image_close(dso->image);
+	if (dso->debug)
+		image_close(dso->debug);
+	dso->image = NULL;
+	dso->debug = NULL;
+	dso->loaded = 0;
+}
+
+void dsos_unload(struct dsos *dsos)
+{
+	vec_for_each(dso, &dsos->all)
+		unload(*dso);
+	if (dsos->linked_kernel)
+		unload(dsos->linked_kernel);
+}
+
 const struct image *dso_image(struct dso *dso)
 {
 	load(dso, PART_IMAGE);

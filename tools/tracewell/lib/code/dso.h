@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/hash.h"
 #include "base/span.h"
 #include "code/lines.h"
 #include "code/patches.h"
@@ -15,6 +16,7 @@
 struct search {
 	const char *symfs, *buildid_dir, *vmlinux, *guest_vmlinux;
 	const char *binary; /* serves whichever has its build ID */
+	struct hash *found; /* by other recordings; see find_share() */
 };
 
 enum dso_owner {
@@ -69,6 +71,8 @@ struct dso *dsos_get(struct dsos *dsos, enum dso_owner owner, const char *path, 
 		     int pid);
 void dsos_name_build_id(struct dsos *dsos, enum dso_owner owner, const char *path, struct span id);
 void dso_note_map(struct dso *dso, const char *path, u64 start, u64 offset);
+/* Frees all that was loaded, which a later use loads again. Not for threads. */
+void dsos_unload(struct dsos *dsos);
 
 /* For a kernel that is read from its copy, vmlinux; else @dso itself. Not for threads. */
 struct dso *dso_as_linked(struct dso *dso);

@@ -113,6 +113,37 @@ static void offer_if_same(struct dso *dso, struct image *image)
 		image_close(image);
 }
 
+struct found_file {
+	struct found_key {
+		struct build_id id;
+		u32 padding;
+	} key;
+	char *path;
+};
+
+static struct image *open_shared(const struct dso *dso)
+{
+	const struct hash *all = dso->dsos->search.found;
+	struct found_key key = { dso->id };
+	const struct found_file *found = all ? hash_find(all, &key, sizeof(key)) : NULL;
+
+	return found && found->path ? image_open(found->path) : NULL;
+}
+
+void find_share(struct dsos *dsos)
+{
+	vec_for_each(each, &dsos->all) {
+		struct dso *dso = dso_as_linked(*each);
+		struct found_key key = { dso->id };
+		struct found_file *found = hash_add(dsos->search.found, &key, sizeof(key),
+						    sizeof(*found));
+
+		if (build_id_is_set(&dso->id) && !found->path && dso_image(dso))
+			found->path = xstrdup(dso->image->path);
+	}
+	dsos_unload(dsos);
+}
+
 /* Only a build ID vouches for a file that is not at the recorded path. */
 static void find_by_id(struct dso *dso, const char *path)
 {
@@ -125,6 +156,8 @@ static void find_by_id(struct dso *dso, const char *path)
 	try_image(dso, concat(dso->dsos->directory, "/", lbasename(path), NULL));
 	if (!dso->image && dso->dsos->search.binary)
 		offer_if_same(dso, image_open(dso->dsos->search.binary));
+	if (!dso->image)
+		offer_if_same(dso, open_shared(dso));
 	if (!dso->image && dso->kind == DSO_VDSO)
 		offer_if_same(dso, image_open_own_vdso());
 }

@@ -8,6 +8,9 @@
 /* Sets the image and the separate debug file of @dso, or says why one was rejected. */
 void find_images(struct dso *dso);
 
+/* Notes the files of @dsos in search.found, for other recordings that have their build IDs. */
+void find_share(struct dsos *dsos);
+
 /* Reads the kallsyms or perf-PID.map of a @dso that has no ELF symbols. */
 void find_symbol_list(struct dso *dso);
 

@@ -31,6 +31,13 @@ static int by_address(const void *left, const void *right)
 	return compare(!!a->file, !!b->file) ?: compare(a->order, b->order);
 }
 
+void lines_free(struct lines *lines)
+{
+	dwarf_end(lines->dwarf);
+	free(lines->all.at);
+	*lines = (struct lines){};
+}
+
 /* Reads every unit, since clang writes no index of their addresses. */
 bool lines_read(struct lines *lines, const struct image *image)
 {
@@ -43,7 +50,7 @@ bool lines_read(struct lines *lines, const struct image *image)
 	while (lines->dwarf && !dwarf_get_units(lines->dwarf, cu, &cu, NULL, NULL, &unit, NULL))
 		read_unit(lines, &unit);
 	if (!lines->all.len)
-		dwarf_end(lines->dwarf);
+		lines_free(lines);
 	vec_sort(&lines->all, by_address);
 	return lines->all.len;
 }

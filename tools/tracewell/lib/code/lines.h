@@ -21,6 +21,7 @@ struct lines {
 
 /* Returns whether @image has any. */
 bool lines_read(struct lines *lines, const struct image *image);
+void lines_free(struct lines *lines);
 
 /* Also lowers @end to where the answer stops holding. */
 const struct line *lines_find(const struct lines *lines, u64 address, u64 *end);

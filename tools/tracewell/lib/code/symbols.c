@@ -189,6 +189,17 @@ void symbols_settle(struct symbols *symbols)
 		symbols->all.len = last + 1 - symbols->all.at;
 }
 
+void symbols_free(struct symbols *symbols)
+{
+	vec_for_each(symbol, &symbols->all)
+		free(symbol->readable);
+	vec_for_each(string, &symbols->strings)
+		free(*string);
+	free(symbols->all.at);
+	free(symbols->strings.at);
+	*symbols = (struct symbols){};
+}
+
 struct symbol *symbols_find(const struct symbols *symbols, u64 address, u64 *end)
 {
 	size_t next = vec_count_up_to(&symbols->all, address);

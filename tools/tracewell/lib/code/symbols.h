@@ -8,7 +8,7 @@
 struct symbol {
 	u64 start, end;
 	const char *name;
-	const char *readable; /* made at first use, by any thread */
+	char *readable; /* made at first use, by any thread */
 	int rank; /* among aliases, the lowest names the function */
 	bool sized;
 };
@@ -27,6 +27,7 @@ void symbols_read_plt(struct symbols *symbols, const struct image *image);
 /* Before settling, which drops aliases. Returns 0 if there is no such symbol. */
 u64 symbols_address_of(const struct symbols *symbols, const char *name);
 void symbols_settle(struct symbols *symbols);
+void symbols_free(struct symbols *symbols);
 
 /* Also lowers @end to where the answer stops holding. */
 struct symbol *symbols_find(const struct symbols *symbols, u64 address, u64 *end);

@@ -184,7 +184,8 @@ struct home {
 	u64 shift;
 };
 
-static const struct home *home_of(struct counts *counts, struct hash *homes, struct dso *dso)
+static const struct home *home_of(struct counts *counts, const struct choice *choice,
+				  struct hash *homes, struct dso *dso)
 {
 	struct home *home = hash_find(homes, &dso, sizeof(dso));
 	struct dso *linked;
@@ -192,7 +193,7 @@ static const struct home *home_of(struct counts *counts, struct hash *homes, str
 	if (home)
 		return home;
 	home = hash_add(homes, &dso, sizeof(dso), sizeof(*home));
-	if (!dso || dso->kind == DSO_GENERATED || !choice_takes(&counts->choice, dso))
+	if (!dso || dso->kind == DSO_GENERATED || !choice_takes(choice, dso))
 		return home;
 	linked = dso_as_linked(dso);
 	home->binary = binary_of(counts, linked);
@@ -221,14 +222,24 @@ static void add_count(struct binary *binary, const struct edge *edge, u64 from, 
 		binary->instructions += edge->times * ((to - from) / 4 + 1);
 }
 
-void counts_settle(struct counts *counts)
+static u64 sum_instructions(const struct counts *counts)
 {
+	u64 sum = 0;
+
+	vec_for_each(binary, &counts->binaries)
+		sum += (*binary)->instructions;
+	return sum;
+}
+
+u64 counts_settle(struct counts *counts, const struct choice *choice)
+{
+	u64 before = sum_instructions(counts);
 	struct hash homes = {};
 	struct edge *edge;
 
 	hash_for_each(edge, &counts->edges) {
-		const struct home *source = home_of(counts, &homes, edge->key.from_dso);
-		const struct home *target = home_of(counts, &homes, edge->key.to_dso);
+		const struct home *source = home_of(counts, choice, &homes, edge->key.from_dso);
+		const struct home *target = home_of(counts, choice, &homes, edge->key.to_dso);
 		u64 from = linked_address(source, edge->key.from);
 		u64 to = linked_address(target, edge->key.to);
 
@@ -241,4 +252,5 @@ void counts_settle(struct counts *counts)
 	}
 	hash_free(&homes);
 	reset(counts);
+	return sum_instructions(counts) - before;
 }

@@ -28,7 +28,6 @@ struct binary {
 };
 
 struct counts {
-	struct choice choice;
 	bool needs_ranges; /* a sample that gives none is of no use */
 	DECLARE_VEC(struct binary *) binaries;
 	u64 branch_samples, ranged_samples;
@@ -37,6 +36,7 @@ struct counts {
 
 /* Sets up @visitor to fill @counts. Call counts_settle() after each recording. */
 void counts_visit(struct counts *counts, struct visitor *visitor);
-void counts_settle(struct counts *counts);
+/* Adds what ran in the binaries of @choice, and returns its instructions. */
+u64 counts_settle(struct counts *counts, const struct choice *choice);
 
 #endif
