@@ -7,6 +7,8 @@
 
 void etm_plan(const struct recording *recording, struct plan *plan);
 void etm_order(const struct recording *recording, struct plan *plan);
+/* Whether the timestamps can be told in perf's time. It may read the whole trace. */
+bool etm_has_perf_time(const struct recording *recording);
 void etm_survey(struct worker *worker, const struct job *job);
 void etm_decode(struct worker *worker, const struct job *job);
 void etm_finish(struct worker *worker);

@@ -158,10 +158,8 @@ void flow_timestamp(struct flow *flow, u64 timestamp)
 	const struct recording *recording = flow->worker->recording;
 	const struct visitor *visitor = flow->worker->visitor;
 	u64 time = timestamp ? clock_time(&recording->metadata.clock, timestamp) : 0;
-	/* A clock of unstated source counts as perf's where the two agree. */
-	bool agrees = recording->start_time && time >= recording->start_time &&
-		      time <= flow->job->fragment->end_time;
-	bool is_perf_time = time && (flow->unit->virtual_time || agrees);
+	bool is_perf_time = time && (flow->unit->virtual_time ||
+				     recording_has_time(recording, flow->job->fragment, time));
 
 	flow->timestamp = timestamp;
 	if (timestamp && !flow->muted && visitor->timestamp)

@@ -74,3 +74,24 @@ void etm_order(const struct recording *recording, struct plan *plan)
 	for (size_t i = 1; i < plan->jobs.len; i++)
 		plan->jobs.at[i - 1].next_timestamp = plan->jobs.at[i].timestamp;
 }
+
+bool etm_has_perf_time(const struct recording *recording)
+{
+	const struct metadata *metadata = &recording->metadata;
+	struct plan plan = {};
+	bool agrees = false;
+
+	if (!metadata_has_timestamps(metadata) || !metadata->clock.mult)
+		return false;
+	if (metadata->units.at->virtual_time)
+		return true;
+	etm_plan(recording, &plan);
+	etm_order(recording, &plan);
+	vec_for_each(job, &plan.jobs)
+		agrees |= job->timestamp &&
+			  recording_has_time(recording, job->fragment,
+					     clock_time(&metadata->clock, job->timestamp));
+	guests_free(&plan.guests);
+	free(plan.jobs.at);
+	return agrees;
+}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns each CPU's runs and branches into steps, and gives those a time. */
+#include "etm/etm.h"
 #include "export/calls.h"
 #include "export/replay.h"
 
@@ -250,8 +251,7 @@ struct calls *calls_open(const struct recording *recording, struct filter *filte
 	stacks->unit = calls->timed ? CLOCK_TICKS : CLOCK_INSTRUCTIONS;
 	stacks->to = UINT64_MAX;
 	functions_init(&stacks->functions, choice);
-	if (filter->by_time && calls->timed && metadata->clock.mult &&
-	    metadata->units.at->virtual_time) {
+	if (filter->by_time && etm_has_perf_time(recording)) {
 		stacks->from = filter->from;
 		stacks->to = filter->to;
 		rest.by_time = false;

@@ -31,6 +31,13 @@ struct recording {
 	u64 reasons[NR_REASONS];
 };
 
+/* A clock of unstated source counts as perf's where a @time of it lies within the recording. */
+static inline bool recording_has_time(const struct recording *recording,
+				      const struct fragment *fragment, u64 time)
+{
+	return recording->start_time && time >= recording->start_time && time <= fragment->end_time;
+}
+
 /* @path is a file, "-" or a directory from perf record --kcore. @recording must be zeroed. */
 bool recording_open(struct recording *recording, const char *path, const struct search *search);
 
