@@ -50,8 +50,6 @@ void report_latency(struct session *session);
 /* Exits on --help and on wrong usage. */
 void options_parse(struct session *session, int argc, char **argv);
 void options_refuse(const char *command) ATTRIBUTE_NORETURN;
-/* Whether @text is @word, in any case and with any spaces around it. */
-bool option_is(const char *text, const char *word);
 
 /* Exits unless the input opens and can be of @kind; TRACE_NONE accepts either. */
 struct session *session_open(int argc, char **argv, enum trace_kind kind);

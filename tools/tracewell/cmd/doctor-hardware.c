@@ -164,7 +164,7 @@ static struct cpus try_spe_pmus(struct doctor *doctor)
 	struct cpus sampled = {};
 
 	vec_for_each(pmu, &pmus) {
-		struct cpus cpus = cpus_read(words("%s/cpumask", *pmu));
+		struct cpus cpus = file_cpus(words("%s/cpumask", *pmu));
 
 		tell(doctor, "spe", PASSED, NULL,
 		     words("%s on %s", lbasename(*pmu), keep(cpus_name(&cpus))));

@@ -21,7 +21,8 @@ static u64 follow(struct session *session, const struct choice *choice, void *li
 bool export_stacks(struct request *request)
 {
 	const struct filter *filter = &request->sessions.at[0]->filter;
-	bool filtered = filter->by_cpu || filter->by_time || filter->pids.len || filter->tids.len;
+	bool filtered = filter->cpus.count || filter->by_time || filter->pids.len ||
+			filter->tids.len;
 	struct stack_listener listener;
 	u64 instructions;
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tracewell export: profiles and timelines for other tools. */
+#include "base/scan.h"
 #include "export.h"
 #include "export/chrome.h"
 #include "export/feedback.h"
@@ -21,7 +22,7 @@ static const struct format *choose_format(const struct session *options)
 	const struct format *format = NULL;
 
 	for (size_t i = 0; options->format && i < ARRAY_SIZE(formats); i++)
-		if (option_is(options->format, formats[i].name))
+		if (is_word(options->format, formats[i].name))
 			format = &formats[i];
 	if (!options->format)
 		complain("export needs --format: " FORMAT_NAMES);

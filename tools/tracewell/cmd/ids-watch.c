@@ -10,8 +10,6 @@
 #include "live/holders.h"
 #include "out/output.h"
 
-#define NANOSECONDS 1000000000
-
 static const struct column columns[] = {
 	{ "time", 14 }, { "sink", -10 },      { "pid", 7 },	 { "process", -15 },
 	{ "ids", 3 },	{ "taken", 5 },	      { "released", 8 }, { "bytes_per_s", 11 },

@@ -6,7 +6,6 @@
 #include "spe/encoding.h"
 
 #define HOLES_FOR_PEOPLE 10 /* of each cause */
-#define NANOSECONDS	 1000000000
 
 static const struct column columns[] = {
 	{ "item", -26 }, { "value", -12 }, { "detail", -1 }, { "cpu" }, { "time" }, {},

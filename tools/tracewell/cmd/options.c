@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/scan.h"
 #include "command.h"
 #include "file/input.h"
 #include "profile.h"
@@ -15,7 +14,6 @@
 #define MAX_THREADS	256
 #define DEFAULT_THREADS 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NANOSECONDS	1000000000
 #define SHORT_OPTIONS	"i:o:s:C:k:j:h"
 #define HELP_COLUMN	18
 #define LISTS		"info report branches samples"
@@ -77,51 +75,6 @@ static bool check_command(int key, const char *command)
 	return true;
 }
 
-static void skip_spaces(const char **text)
-{
-	*text += strspn(*text, " \t");
-}
-
-static bool take_char(const char **text, char wanted)
-{
-	skip_spaces(text);
-	if (**text != wanted)
-		return false;
-	*text += !!wanted;
-	return true;
-}
-
-/* Decimal or 0x hex. A leading zero does not mean octal. */
-static bool take_number(const char **text, u64 limit, u64 *value)
-{
-	char *end;
-
-	skip_spaces(text);
-	if (!isdigit((u8)(*text)[0]))
-		return false;
-	*value = strtoull(*text, &end, strncasecmp(*text, "0x", 2) ? 10 : 16);
-	*text = end;
-	return *value <= limit;
-}
-
-static bool parse_cpus(struct filter *filter, const char *text)
-{
-	u64 first, last;
-
-	filter->by_cpu = true;
-	do {
-		if (!take_number(&text, MAX_CPUS - 1, &first))
-			return false;
-		last = first;
-		if (take_char(&text, '-') &&
-		    (!take_number(&text, MAX_CPUS - 1, &last) || last < first))
-			return false;
-		for (; first <= last; first++)
-			filter->cpus[first / 64] |= BIT(first % 64);
-	} while (take_char(&text, ','));
-	return take_char(&text, '\0');
-}
-
 static bool parse_ids(struct id_list *list, const char *text)
 {
 	u64 id;
@@ -132,22 +85,6 @@ static bool parse_ids(struct id_list *list, const char *text)
 		*vec_push(list) = (int)id;
 	} while (take_char(&text, ','));
 	return take_char(&text, '\0');
-}
-
-/* Leaves @time alone if none is given. A double would lose nanoseconds. */
-static void take_time(const char **text, u64 *time)
-{
-	const char *start = *text;
-	u64 seconds;
-
-	if (!take_number(text, UINT64_MAX / NANOSECONDS - 1, &seconds)) {
-		*text = start;
-		return;
-	}
-	*time = seconds * NANOSECONDS;
-	if (take_char(text, '.'))
-		for (u64 unit = NANOSECONDS / 10; isdigit((u8)(*text)[0]); unit /= 10)
-			*time += unit * (*(*text)++ - '0');
 }
 
 static bool parse_times(struct filter *filter, const char *text)
@@ -191,15 +128,6 @@ static bool parse_groups(unsigned int *groups, const char *text)
 	return take_char(&text, '\0');
 }
 
-bool option_is(const char *text, const char *word)
-{
-	skip_spaces(&text);
-	if (strncasecmp(text, word, strlen(word)))
-		return false;
-	text += strlen(word);
-	return take_char(&text, '\0');
-}
-
 static bool parse_view(enum report_view *view, const char *text)
 {
 	static const char *const names[] = {
@@ -209,7 +137,7 @@ static bool parse_view(enum report_view *view, const char *text)
 	};
 
 	for (*view = VIEW_CACHE_LINE; *view < ARRAY_SIZE(names); ++*view)
-		if (option_is(text, names[*view]))
+		if (is_word(text, names[*view]))
 			return true;
 	return false;
 }
@@ -292,7 +220,7 @@ static bool parse_one(struct session *session, int option, const char *text, con
 	case 'd':
 		return parse_encoding(&session->recording.given_encoding, text);
 	case 'C':
-		return parse_cpus(&session->filter, text) ||
+		return cpus_parse(&session->filter.cpus, text) ||
 		       complain("--cpu takes CPUs below %d, as 0,2-3, not '%s'", MAX_CPUS, text);
 	case 'p':
 		return parse_ids(&session->filter.pids, text) ||

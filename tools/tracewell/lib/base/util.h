@@ -22,6 +22,8 @@ typedef uint64_t u64;
 #define MIB(n)	((u64)(n) << 20)
 #define UNKNOWN (-1) /* of a CPU, process, thread or exception level */
 
+#define NANOSECONDS 1000000000 /* in a second */
+
 static inline u64 min(u64 a, u64 b)
 {
 	return a < b ? a : b;

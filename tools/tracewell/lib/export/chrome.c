@@ -5,7 +5,7 @@
 #include "export/chrome.h"
 
 /* Viewers read a time as a double, so whole thousands of seconds are taken off. */
-#define EPOCH	    1000000000000
+#define EPOCH	    (1000ULL * NANOSECONDS)
 #define PICOSECONDS 1000 /* in a unit of the clock */
 #define THREAD_IDS  10000000 /* more than Linux has */
 
@@ -161,7 +161,7 @@ void chrome_close(const struct stack_listener *listener, bool print)
 		text_flush(&timeline->out);
 		printf("\n],\"displayTimeUnit\":\"ns\",\"otherData\":");
 		printf("{\"clock\":\"%s\",\"origin_seconds\":%" PRIu64 "}}\n",
-		       clocks[timeline->unit], timeline->origin / 1000000000);
+		       clocks[timeline->unit], timeline->origin / NANOSECONDS);
 	}
 	if (print && timeline->unit == CLOCK_INSTRUCTIONS)
 		complain(

@@ -3,9 +3,8 @@
 #ifndef TRACEWELL_FILE_METADATA_H
 #define TRACEWELL_FILE_METADATA_H
 
+#include "base/cpus.h"
 #include "base/span.h"
-
-#define MAX_CPUS 8192
 
 enum trace_kind {
 	TRACE_NONE,

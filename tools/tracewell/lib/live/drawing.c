@@ -109,7 +109,7 @@ static char *caption(const struct box *box, const char *separator)
 /* The online CPUs that have no trace unit, or NULL. */
 static char *untraced(const struct graph *graph)
 {
-	struct cpus online = cpus_read(CPU_DEVICES "/online"), traced = {}, rest = {};
+	struct cpus online = file_cpus(CPU_DEVICES "/online"), traced = {}, rest = {};
 
 	vec_for_each(device, &graph->devices)
 		cpus_add(&traced, device->cpu);

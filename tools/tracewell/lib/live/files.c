@@ -89,6 +89,15 @@ long long file_number(long long fallback, const char *format, ...)
 	return end == line ? fallback : value;
 }
 
+struct cpus file_cpus(const char *path)
+{
+	scoped_string list = file_first_line("%s", path);
+	struct cpus cpus = {};
+
+	cpus_parse(&cpus, list ?: "");
+	return cpus;
+}
+
 static int naturally(const void *left, const void *right)
 {
 	return strverscmp(*(char *const *)left, *(char *const *)right);

@@ -5,7 +5,10 @@
 
 #include <glob.h>
 
+#include "base/cpus.h"
 #include "base/text.h"
+
+#define CPU_DEVICES "/sys/devices/system/cpu"
 
 struct paths {
 	char **at;
@@ -44,6 +47,9 @@ struct text read_to_end(int fd);
 
 /* The number that a file begins with, in decimal or 0x hex, or else @fallback. */
 long long file_number(long long fallback, const char *format, ...) ATTRIBUTE_PRINTF_2;
+
+/* The CPUs that a file lists, if any. */
+struct cpus file_cpus(const char *path);
 
 /* The paths that match a pattern, in natural order. It may have braces. */
 struct paths files_matching(const char *format, ...) ATTRIBUTE_PRINTF_1;

@@ -3,7 +3,7 @@
 #ifndef TRACEWELL_LIVE_GRAPH_H
 #define TRACEWELL_LIVE_GRAPH_H
 
-#include "live/cpus.h"
+#include "base/cpus.h"
 
 /* The drivers prefer the later ones. */
 enum sink_rank {

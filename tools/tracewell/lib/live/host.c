@@ -73,7 +73,7 @@ static const char *hypervisor_sign(const struct klog *log)
 
 void host_read(struct host *host, const struct klog *log)
 {
-	host->online = cpus_read(CPU_DEVICES "/online");
+	host->online = file_cpus(CPU_DEVICES "/online");
 	cpus_for_each(cpu, &host->online) {
 		u64 midr = file_number(0, CPU_DEVICES "/cpu%d/regs/identification/midr_el1", cpu);
 

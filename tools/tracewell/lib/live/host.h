@@ -6,7 +6,7 @@
 #ifndef TRACEWELL_LIVE_HOST_H
 #define TRACEWELL_LIVE_HOST_H
 
-#include "live/cpus.h"
+#include "base/cpus.h"
 #include "live/klog.h"
 
 struct cpu_model {

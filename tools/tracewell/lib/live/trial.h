@@ -3,8 +3,8 @@
 #ifndef TRACEWELL_LIVE_TRIAL_H
 #define TRACEWELL_LIVE_TRIAL_H
 
+#include "base/cpus.h"
 #include "base/reason.h"
-#include "live/cpus.h"
 
 /* On each CPU. */
 #define TRIAL_CALLS 1000

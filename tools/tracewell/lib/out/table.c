@@ -3,8 +3,6 @@
 
 #include "out/table.h"
 
-#define NANOSECONDS 1000000000
-
 static void pad(struct text *out, size_t count)
 {
 	for (; count; count -= min(count, 16))

@@ -3,7 +3,7 @@
 #ifndef TRACEWELL_VISIT_FILTER_H
 #define TRACEWELL_VISIT_FILTER_H
 
-#include "file/metadata.h"
+#include "base/cpus.h"
 #include "task/locate.h"
 
 /* An empty list wants all. */
@@ -13,8 +13,8 @@ struct id_list {
 };
 
 struct filter {
-	u64 cpus[MAX_CPUS / 64];
-	bool by_cpu, by_time;
+	struct cpus cpus; /* none means all */
+	bool by_time;
 	struct id_list pids, tids;
 	u64 from, to;
 };
@@ -33,9 +33,9 @@ static inline bool filter_wants_thread(const struct filter *filter, const struct
 	       id_list_wants(&filter->tids, context->tid);
 }
 
-static inline bool filter_wants_cpu(const struct filter *filter, u32 cpu)
+static inline bool filter_wants_cpu(const struct filter *filter, int cpu)
 {
-	return !filter->by_cpu || (cpu < MAX_CPUS && filter->cpus[cpu / 64] & BIT(cpu % 64));
+	return !filter->cpus.count || cpus_have(&filter->cpus, cpu);
 }
 
 #endif

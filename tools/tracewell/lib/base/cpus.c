@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "live/cpus.h"
-#include "live/files.h"
+#include <stdio.h>
+
+#include "base/cpus.h"
+#include "base/scan.h"
 
 bool cpus_have(const struct cpus *cpus, int cpu)
 {
@@ -22,19 +24,21 @@ int cpus_next(const struct cpus *cpus, int cpu)
 	return cpu;
 }
 
-struct cpus cpus_read(const char *path)
+bool cpus_parse(struct cpus *cpus, const char *list)
 {
-	scoped_string list = file_first_line("%s", path);
-	struct cpus cpus = {};
+	u64 first, last;
 
-	for (char *at = list; at && *at >= '0' && *at <= '9'; at += *at == ',') {
-		u64 first = strtoul(at, &at, 10);
-		u64 last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
-
-		for (; first <= min(last, MAX_CPUS - 1); first++)
-			cpus_add(&cpus, (int)first);
-	}
-	return cpus;
+	do {
+		if (!take_number(&list, MAX_CPUS - 1, &first))
+			return false;
+		last = first;
+		if (take_char(&list, '-') &&
+		    (!take_number(&list, MAX_CPUS - 1, &last) || last < first))
+			return false;
+		for (; first <= last; first++)
+			cpus_add(cpus, (int)first);
+	} while (take_char(&list, ','));
+	return take_char(&list, '\0');
 }
 
 char *cpus_list(const struct cpus *cpus)
@@ -43,8 +47,9 @@ char *cpus_list(const struct cpus *cpus)
 
 	cpus_for_each(cpu, cpus) {
 		bool continues = cpus_have(cpus, cpu - 1);
-		scoped_string number = xasprintf("%d", cpu);
+		char number[16];
 
+		sprintf(number, "%d", cpu);
 		if (!continues)
 			list = reconcat(list, list, *list ? "," : "", number, NULL);
 		else if (!cpus_have(cpus, cpu + 1))

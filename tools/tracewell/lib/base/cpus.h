@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Sets of CPUs, and the kernel's way of writing them: 0,2-3. */
-#ifndef TRACEWELL_LIVE_CPUS_H
-#define TRACEWELL_LIVE_CPUS_H
+#ifndef TRACEWELL_BASE_CPUS_H
+#define TRACEWELL_BASE_CPUS_H
 
-#include "file/metadata.h"
+#include "base/util.h"
 
-#define CPU_DEVICES "/sys/devices/system/cpu"
+#define MAX_CPUS 8192
 
 struct cpus {
 	u64 bits[MAX_CPUS / 64];
@@ -22,8 +22,8 @@ int cpus_next(const struct cpus *cpus, int cpu);
 #define cpus_for_each(cpu, cpus) \
 	for (int cpu = cpus_next(cpus, 0); cpu < MAX_CPUS; cpu = cpus_next(cpus, cpu + 1))
 
-/* It is empty if the file cannot be read. */
-struct cpus cpus_read(const char *path);
+/* Adds those of @list, and returns whether all of it is well formed. */
+bool cpus_parse(struct cpus *cpus, const char *list);
 
 /* As "0,2-3", and as "CPUs 0,2-3" or "CPU 1". The caller frees them. */
 char *cpus_list(const struct cpus *cpus);
