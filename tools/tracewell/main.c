@@ -2,6 +2,7 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "cmd/command.h"
 #include "cmd/live.h"
 
 static const struct command {

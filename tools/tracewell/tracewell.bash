@@ -35,8 +35,8 @@ _tracewell() {
 					[[ -e $sink ]] && sink=${sink%/*} && choices+=" ${sink##*/}"
 				done
 			else
-				choices="--help $("$tool" "$command" --help 2>/dev/null |
-					sed -n 's/^  \(-., \|    \)\(--[a-z-]\+\).*/\2/p')"
+				choices=$("$tool" "$command" --help 2>/dev/null |
+					sed -n 's/^  \(-., \|    \)\(--[a-z-]\+\).*/\2/p')
 			fi
 			;;
 		esac

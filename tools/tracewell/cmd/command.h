@@ -5,14 +5,10 @@
 
 #include "decode.h"
 #include "out/table.h"
+#include "usage.h"
 
+#define FORMAT_NAMES	"autofdo, llvm, bolt, folded or chrome"
 #define NOTHING_MATCHES "nothing matches --cpu, --pid, --tid and --time"
-
-enum status {
-	STATUS_DONE,
-	STATUS_UNUSABLE,
-	STATUS_USAGE,
-};
 
 enum report_view {
 	VIEW_CODE,
@@ -49,7 +45,6 @@ void report_latency(struct session *session);
 
 /* Exits on --help and on wrong usage. */
 void options_parse(struct session *session, int argc, char **argv);
-void options_refuse(const char *command) ATTRIBUTE_NORETURN;
 
 /* Exits unless the input opens and can be of @kind; TRACE_NONE accepts either. */
 struct session *session_open(int argc, char **argv, enum trace_kind kind);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tracewell doctor: runs the checks in order, and prints what they find. */
 #include <fnmatch.h>
-#include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -14,12 +13,9 @@
 #define LINE_WIDTH   100
 #define QUOTED_LINES 20
 
-static const char help[] = "Usage: tracewell doctor [OPTION]...\n\n"
-			   "      --csv  print RFC 4180, with a row for each finding\n";
-
-static const struct option options[] = {
-	{ "csv", no_argument, NULL, 'c' },
-	{ "help", no_argument, NULL, 'h' },
+static const struct option_row options[] = {
+	{ "csv", NULL, 'c', "print RFC 4180, with a row for each finding" },
+	HELP_OPTION,
 	{},
 };
 
@@ -165,17 +161,10 @@ static void conclude(struct doctor *doctor)
 	tell(doctor, "result", doctor->working && !doctor->failed ? PASSED : FAILED, NULL, verdict);
 }
 
-static bool parse(struct doctor *doctor, int argc, char **argv)
+static bool take(void *doctor, int key, const char *text)
 {
-	int option;
-
-	while ((option = getopt_long(argc, argv, "h", options, NULL)) == 'c')
-		doctor->csv = true;
-	if (option == 'h') {
-		fputs(help, stdout);
-		exit(STATUS_DONE);
-	}
-	return option == -1 && (optind == argc || complain("unexpected '%s'", argv[optind]));
+	((struct doctor *)doctor)->csv = true;
+	return true;
 }
 
 int cmd_doctor(int argc, char **argv)
@@ -183,10 +172,7 @@ int cmd_doctor(int argc, char **argv)
 	static struct doctor doctor;
 	struct text header = {};
 
-	if (!parse(&doctor, argc, argv)) {
-		complain("see tracewell doctor --help");
-		return STATUS_USAGE;
-	}
+	usage_parse(&(struct usage){ options, "h", .take = take }, &doctor, argc, argv);
 	if (doctor.csv)
 		table_header(&table, &header);
 	table_print(&header);

@@ -7,8 +7,6 @@
 #include "export/folded.h"
 #include "out/output.h"
 
-#define FORMAT_NAMES "autofdo, llvm, bolt, folded or chrome"
-
 static const struct format formats[] = {
 	{ "autofdo", export_counts, feedback_autofdo, .needs_ranges = true },
 	{ "llvm", export_counts, feedback_llvm, .one_binary = true, .needs_ranges = true },
@@ -32,7 +30,7 @@ static const struct format *choose_format(const struct session *options)
 		complain("a timeline is of one recording; give -i once");
 	else
 		return format;
-	options_refuse("export");
+	usage_refuse("export");
 }
 
 int cmd_export(int argc, char **argv)

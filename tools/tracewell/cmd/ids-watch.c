@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "../bpf/meter.h"
+#include "base/hash.h"
 #include "live.h"
 #include "live/holders.h"
 #include "out/output.h"

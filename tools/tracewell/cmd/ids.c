@@ -1,25 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tracewell ids: each sink's trace IDs, with their CPUs and users. */
-#include <getopt.h>
-
 #include "live.h"
 #include "live/bus.h"
 #include "live/holders.h"
 #include "out/output.h"
 
-static const char help[] =
-	"Usage: tracewell ids [OPTION]...\n\n"
-	"      --csv               print RFC 4180, not a table\n"
-	"  -w, --watch             show IDs, bytes and losses live, by sink and process\n"
-	"  -n, --interval SECONDS  between the rows of --watch (default: 1)\n"
-	"  -c, --count N           end --watch after N intervals\n";
-
-static const struct option options[] = {
-	{ "csv", no_argument, NULL, 'v' },
-	{ "watch", no_argument, NULL, 'w' },
-	{ "interval", required_argument, NULL, 'n' },
-	{ "count", required_argument, NULL, 'c' },
-	{ "help", no_argument, NULL, 'h' },
+static const struct option_row options[] = {
+	{ "csv", NULL, 'v', "print RFC 4180, not a table" },
+	{ "watch", NULL, 'w', "show IDs, bytes and losses live, by sink and process" },
+	{ "interval", "SECONDS", 'n', "between the rows of --watch (default: 1)" },
+	{ "count", "N", 'c', "end --watch after N intervals" },
+	HELP_OPTION,
 	{},
 };
 
@@ -35,9 +26,11 @@ static bool parse_number(const char *text, double least, double most, double *va
 	return !end[strspn(end, " \t")] && *value >= least && *value <= most;
 }
 
-static bool parse_one(struct ids_options *chosen, int option, const char *text)
+static bool take(void *request, int key, const char *text)
 {
-	switch (option) {
+	struct ids_options *chosen = request;
+
+	switch (key) {
 	case 'v':
 		chosen->csv = true;
 		return true;
@@ -51,28 +44,9 @@ static bool parse_one(struct ids_options *chosen, int option, const char *text)
 		return (parse_number(text, 1, UINT32_MAX, &chosen->count) &&
 			chosen->count == (u32)chosen->count) ||
 		       complain("--count takes a whole number from 1, not '%s'", text);
-	case 'h':
-		fputs(help, stdout);
-		exit(STATUS_DONE);
 	default:
 		return false;
 	}
-}
-
-static bool parse(struct ids_options *chosen, int argc, char **argv)
-{
-	int option;
-
-	while ((option = getopt_long(argc, argv, "wn:c:h", options, NULL)) != -1)
-		if (!parse_one(chosen, option, optarg))
-			return false;
-	if (optind < argc)
-		return complain("unexpected '%s'", argv[optind]);
-	if (!chosen->watch && (chosen->interval || chosen->count))
-		return complain("--interval and --count need --watch");
-	if (!chosen->interval)
-		chosen->interval = 1;
-	return true;
 }
 
 static void cell_holders(struct cursor *cursor, const struct holders *holders, const char *sink,
@@ -139,10 +113,13 @@ int cmd_ids(int argc, char **argv)
 {
 	struct ids_options chosen = {};
 
-	if (!parse(&chosen, argc, argv)) {
-		complain("see tracewell ids --help");
-		return STATUS_USAGE;
+	usage_parse(&(struct usage){ options, "wn:c:h", .take = take }, &chosen, argc, argv);
+	if (!chosen.watch && (chosen.interval || chosen.count)) {
+		complain("--interval and --count need --watch");
+		usage_refuse(argv[0]);
 	}
+	if (!chosen.interval)
+		chosen.interval = 1;
 	if (!bus_check() || !(chosen.watch ? ids_watch(&chosen) : list(chosen.csv)))
 		return STATUS_UNUSABLE;
 	return STATUS_DONE;

@@ -3,7 +3,8 @@
 #ifndef TRACEWELL_CMD_LIVE_H
 #define TRACEWELL_CMD_LIVE_H
 
-#include "command.h"
+#include "out/table.h"
+#include "usage.h"
 
 struct ids_options {
 	bool csv, watch;

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The options of the commands that read a recording. */
 #include <errno.h>
-#include <getopt.h>
 #include <limits.h>
-#include <stdio.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -14,66 +13,30 @@
 #define MAX_THREADS	256
 #define DEFAULT_THREADS 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define SHORT_OPTIONS	"i:o:s:C:k:j:h"
-#define HELP_COLUMN	18
 #define LISTS		"info report branches samples"
 
-static const struct option_row {
-	const char *name, *argument;
-	char key;
-	const char *commands; /* that take it; NULL for all */
-	const char *help;
-} rows[] = {
-	{ "format", "FORMAT", 'F', "export", "autofdo, llvm, bolt, folded or chrome" },
-	{ "binary", "NAME", 'B', "export", "only this one: a file, a name or a build ID" },
-	{ "input", "FILE", 'i', NULL, "the recording, or - for a pipe (default: perf.data)" },
-	{ "output", "FILE", 'o', NULL, "write here, not to standard output" },
-	{ "csv", NULL, 'c', LISTS, "print RFC 4180, not a table" },
-	{ "sort", "KEYS", 's', "report", "group by symbol, dso, thread, cpu, line" },
-	{ "view", "VIEW", 'v', "report", "of SPE: cacheline, address or latency" },
-	{ "data-source", "ENC", 'd', NULL, "what SPE's codes mean, as 0=l1d,8=l2, or a file" },
-	{ "cpu", "LIST", 'C', NULL, "only these CPUs, as 0,2-3" },
-	{ "pid", "LIST", 'p', NULL, "only these processes" },
-	{ "tid", "LIST", 'T', NULL, "only these threads" },
-	{ "time", "FROM,TO", 't', NULL, "only this span, in seconds; either end may be empty" },
-	{ "symfs", "DIR", 'f', NULL, "look for binaries under this directory" },
-	{ "buildid-dir", "DIR", 'b', NULL, "perf's build-ID cache (default: ~/.debug)" },
-	{ "vmlinux", "FILE", 'k', NULL, "the host's kernel" },
-	{ "guestvmlinux", "FILE", 'g', NULL, "the guest's kernel" },
-	{ "jobs", "N", 'j', NULL, "decode on N threads (default: one a CPU, up to 8)" },
-	{ "opencsd", NULL, 'O', NULL, "follow all code with OpenCSD's slower decoder" },
-	{ "help", NULL, 'h', NULL, "print this" },
+static const struct option_row rows[] = {
+	{ "format", "FORMAT", 'F', FORMAT_NAMES, "export" },
+	{ "binary", "NAME", 'B', "only this one: a file, a name or a build ID", "export" },
+	{ "input", "FILE", 'i', "the recording, or - for a pipe (default: perf.data)" },
+	{ "output", "FILE", 'o', "write here, not to standard output" },
+	{ "csv", NULL, 'c', "print RFC 4180, not a table", LISTS },
+	{ "sort", "KEYS", 's', "group by symbol, dso, thread, cpu, line", "report" },
+	{ "view", "VIEW", 'v', "of SPE: cacheline, address or latency", "report" },
+	{ "data-source", "ENC", 'd', "what SPE's codes mean, as 0=l1d,8=l2, or a file" },
+	{ "cpu", "LIST", 'C', "only these CPUs, as 0,2-3" },
+	{ "pid", "LIST", 'p', "only these processes" },
+	{ "tid", "LIST", 'T', "only these threads" },
+	{ "time", "FROM,TO", 't', "only this span, in seconds; either end may be empty" },
+	{ "symfs", "DIR", 'f', "look for binaries under this directory" },
+	{ "buildid-dir", "DIR", 'b', "perf's build-ID cache (default: ~/.debug)" },
+	{ "vmlinux", "FILE", 'k', "the host's kernel" },
+	{ "guestvmlinux", "FILE", 'g', "the guest's kernel" },
+	{ "jobs", "N", 'j', "decode on N threads (default: one a CPU, up to 8)" },
+	{ "opencsd", NULL, 'O', "follow all code with OpenCSD's slower decoder" },
+	HELP_OPTION,
+	{},
 };
-
-static bool is_for(const struct option_row *row, const char *command)
-{
-	return !row->commands || strstr(row->commands, command);
-}
-
-static void print_help(const char *command)
-{
-	printf("Usage: tracewell %s [OPTION]...\n\n", command);
-	for (const struct option_row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
-		char brief[] = { '-', row->key, ',', '\0' };
-
-		if (is_for(row, command))
-			printf("  %3s --%s %-*s%s\n", strchr(SHORT_OPTIONS, row->key) ? brief : "",
-			       row->name, HELP_COLUMN - (int)strlen(row->name), row->argument ?: "",
-			       row->help);
-	}
-}
-
-static bool check_command(int key, const char *command)
-{
-	for (const struct option_row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
-		if (row->key != key || is_for(row, command))
-			continue;
-		if (strchr(row->commands, ' '))
-			return complain("%s takes no --%s", command, row->name);
-		return complain("only %s takes --%s", row->commands, row->name);
-	}
-	return true;
-}
 
 static bool parse_ids(struct id_list *list, const char *text)
 {
@@ -185,11 +148,12 @@ static bool parse_directory(const char **path, const char *text, const char *opt
 	return true;
 }
 
-static bool parse_one(struct session *session, int option, const char *text, const char *command)
+static bool take(void *request, int key, const char *text)
 {
+	struct session *session = request;
 	u64 threads = 0;
 
-	switch (option) {
+	switch (key) {
 	case 'i':
 		session->input = text;
 		*vec_push(&session->inputs) = text;
@@ -245,38 +209,25 @@ static bool parse_one(struct session *session, int option, const char *text, con
 			return complain("-j takes a number from 1 to %d", MAX_THREADS);
 		session->threads = (int)threads;
 		return true;
-	case 'h':
-		print_help(command);
-		exit(STATUS_DONE);
 	default:
 		return false;
 	}
 }
 
-void options_refuse(const char *command)
-{
-	complain("see tracewell %s --help", command);
-	exit(STATUS_USAGE);
-}
-
 void options_parse(struct session *session, int argc, char **argv)
 {
-	struct option options[ARRAY_SIZE(rows) + 1] = {};
+	static const struct usage usage = { rows, "i:o:s:C:k:j:h", "", take };
 	bool ok = true;
-	int option;
 
-	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-		options[i] = (struct option){ rows[i].name, !!rows[i].argument, NULL, rows[i].key };
 	session->input = "perf.data";
 	session->threads = (int)min(sysconf(_SC_NPROCESSORS_ONLN), DEFAULT_THREADS);
-	while (ok && (option = getopt_long(argc, argv, SHORT_OPTIONS, options, NULL)) != -1)
-		ok = check_command(option, argv[0]) && parse_one(session, option, optarg, argv[0]);
-	if (ok && optind < argc)
+	usage_parse(&usage, session, argc, argv);
+	if (optind < argc)
 		ok = complain("unexpected '%s'; name a recording with -i", argv[optind]);
-	if (ok && session->groups && session->view != VIEW_CODE)
+	else if (session->groups && session->view != VIEW_CODE)
 		ok = complain("--view has its own order, and takes no --sort");
 	if (!ok)
-		options_refuse(argv[0]);
+		usage_refuse(argv[0]);
 	if (!session->inputs.len)
 		*vec_push(&session->inputs) = session->input;
 }

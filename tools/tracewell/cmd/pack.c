@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tracewell pack: makes a perf.data of what a sink captured through sysfs. */
 #include <errno.h>
-#include <getopt.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,17 +12,12 @@
 #include "live/maps.h"
 #include "out/output.h"
 
-static const char help[] =
-	"Usage: tracewell pack SINK [OPTION]...\n\n"
-	"  -i, --input DUMP    a copy of the sink's last capture (default: read /dev/SINK)\n"
-	"  -o, --output FILE   the recording (default: perf.data; an older one becomes FILE.old)\n"
-	"      --program FILE  a program at a fixed address, which ran and has exited\n";
-
-static const struct option options[] = {
-	{ "input", required_argument, NULL, 'i' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "program", required_argument, NULL, 'p' },
-	{ "help", no_argument, NULL, 'h' },
+static const struct option_row options[] = {
+	{ "input", "DUMP", 'i', "a copy of the sink's last capture (default: read /dev/SINK)" },
+	{ "output", "FILE", 'o',
+	  "the recording (default: perf.data; an older one becomes FILE.old)" },
+	{ "program", "FILE", 'p', "a program at a fixed address, which ran and has exited" },
+	HELP_OPTION,
 	{},
 };
 
@@ -31,30 +25,24 @@ struct request {
 	const char *sink, *dump, *output, *program;
 };
 
+static bool take(void *shared, int key, const char *text)
+{
+	struct request *request = shared;
+
+	if (key == 'i')
+		request->dump = text;
+	else if (key == 'o')
+		request->output = text;
+	else if (request->program)
+		return complain("--program takes one program");
+	else
+		request->program = text;
+	return true;
+}
+
 static bool parse(struct request *request, int argc, char **argv)
 {
-	int option;
-
-	while ((option = getopt_long(argc, argv, "i:o:h", options, NULL)) != -1) {
-		switch (option) {
-		case 'i':
-			request->dump = optarg;
-			break;
-		case 'o':
-			request->output = optarg;
-			break;
-		case 'p':
-			if (request->program)
-				return complain("--program takes one program");
-			request->program = optarg;
-			break;
-		case 'h':
-			fputs(help, stdout);
-			exit(STATUS_DONE);
-		default:
-			return false;
-		}
-	}
+	usage_parse(&(struct usage){ options, "i:o:h", "SINK ", take }, request, argc, argv);
 	if (argc != optind + 1)
 		return complain("name one sink, such as tmc_etr0");
 	if (!strcmp(request->output, "-") && isatty(STDOUT_FILENO))
@@ -145,10 +133,8 @@ int cmd_pack(int argc, char **argv)
 	struct image *program = NULL;
 	bool ok;
 
-	if (!parse(&request, argc, argv)) {
-		complain("see tracewell pack --help");
-		return STATUS_USAGE;
-	}
+	if (!parse(&request, argc, argv))
+		usage_refuse(argv[0]);
 	ok = bus_check();
 	if (ok && request.program) {
 		program = open_program(request.program);

@@ -1,21 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tracewell topology: how this machine's CoreSight devices connect. */
-#include <getopt.h>
-
 #include "live.h"
 #include "live/drawing.h"
 #include "out/output.h"
 
-static const char help[] = "Usage: tracewell topology [OPTION]...\n\n"
-			   "      --dot  print a graph for Graphviz, not a tree\n"
-			   "      --csv  print RFC 4180, with a row for each connection\n"
-			   "  -a, --all  draw each CPU's devices by themselves\n";
-
-static const struct option options[] = {
-	{ "dot", no_argument, NULL, 'd' },
-	{ "csv", no_argument, NULL, 'c' },
-	{ "all", no_argument, NULL, 'a' },
-	{ "help", no_argument, NULL, 'h' },
+static const struct option_row options[] = {
+	{ "dot", NULL, 'd', "print a graph for Graphviz, not a tree" },
+	{ "csv", NULL, 'c', "print RFC 4180, with a row for each connection" },
+	{ "all", NULL, 'a', "draw each CPU's devices by themselves" },
+	HELP_OPTION,
 	{},
 };
 
@@ -28,23 +21,13 @@ struct request {
 	bool dot, csv, all;
 };
 
-static bool parse(struct request *request, int argc, char **argv)
+static bool take(void *shared, int key, const char *text)
 {
-	int option;
+	struct request *request = shared;
 
-	while ((option = getopt_long(argc, argv, "ah", options, NULL)) != -1) {
-		if (option == '?')
-			return false;
-		if (option == 'h') {
-			fputs(help, stdout);
-			exit(STATUS_DONE);
-		}
-		request->dot |= option == 'd';
-		request->csv |= option == 'c';
-		request->all |= option == 'a';
-	}
-	if (optind < argc)
-		return complain("unexpected '%s'", argv[optind]);
+	request->dot |= key == 'd';
+	request->csv |= key == 'c';
+	request->all |= key == 'a';
 	return !request->dot || !request->csv || complain("choose either --dot or --csv");
 }
 
@@ -80,10 +63,7 @@ int cmd_topology(int argc, char **argv)
 	struct request request = {};
 	struct graph graph;
 
-	if (!parse(&request, argc, argv)) {
-		complain("see tracewell topology --help");
-		return STATUS_USAGE;
-	}
+	usage_parse(&(struct usage){ options, "ah", .take = take }, &request, argc, argv);
 	graph = graph_read();
 	if (!graph.devices.len) {
 		complain("this machine shows no CoreSight device; tracewell doctor says why");
