@@ -61,6 +61,7 @@ struct doctor {
 	const char *working; /* the kinds whose test recording passed */
 };
 
+void doctor_begin(const struct doctor *doctor);
 void doctor_tell(struct doctor *doctor, struct finding finding);
 
 #define tell(doctor, ...) doctor_tell(doctor, (struct finding){ __VA_ARGS__ })
