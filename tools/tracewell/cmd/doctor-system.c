@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* doctor's checks of what both kinds of tracing need: the machine, its kernel, perf and rights. */
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -175,13 +173,7 @@ void check_perf(struct doctor *doctor)
 /* Returns 0 or the errno. */
 static int try_event(pid_t pid, int cpu, bool kernel)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_SW_DUMMY,
-		.exclude_kernel = !kernel,
-	};
-	int fd = (int)syscall(SYS_perf_event_open, &attr, pid, cpu, -1, 0);
+	int fd = dummy_event_open(pid, cpu, kernel);
 
 	return fd < 0 ? errno : close(fd);
 }

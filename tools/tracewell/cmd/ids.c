@@ -90,21 +90,19 @@ static bool list(bool csv)
 {
 	const struct table table = { columns, csv };
 	struct holders holders = holders_read();
+	scoped_paths sinks = bus_find("trace_ids");
 	struct text out = {};
 	struct cursor cursor = { &table, &out };
 	size_t count = 0;
-	glob_t sinks;
 
 	table_header(&table, &out);
-	bus_find("trace_ids", &sinks);
-	for (size_t i = 0; i < sinks.gl_pathc; i++)
-		count += list_sink(&cursor, &holders, sinks.gl_pathv[i]);
+	vec_for_each(sink, &sinks)
+		count += list_sink(&cursor, &holders, *sink);
 	table_print(&out);
 	if (!count)
 		complain("no trace ID is held on any sink");
 	else if (holders.denied)
 		complain("only root can see who holds them");
-	globfree(&sinks);
 	free(holders.all.at);
 	return output_close(true);
 }

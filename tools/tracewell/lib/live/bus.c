@@ -6,39 +6,26 @@
 
 #include "live/bus.h"
 
-static int by_name(const void *left, const void *right)
+struct paths bus_find(const char *file)
 {
-	return strverscmp(*(char *const *)left, *(char *const *)right);
-}
+	struct paths found = files_matching(BUS_DEVICES "/*/%s", file);
 
-void bus_find(const char *file, glob_t *found)
-{
-	char *pattern = concat(BUS_DEVICES "/*/", file, NULL);
+	vec_for_each(path, &found) {
+		const char *name = lbasename(dirname(*path));
 
-	*found = (glob_t){};
-	if (!glob(pattern, GLOB_NOSORT, NULL, found)) {
-		for (size_t i = 0; i < found->gl_pathc; i++) {
-			const char *name = lbasename(dirname(found->gl_pathv[i]));
-
-			memmove(found->gl_pathv[i], name, strlen(name) + 1);
-		}
-		qsort(found->gl_pathv, found->gl_pathc, sizeof(char *), by_name);
+		memmove(*path, name, strlen(name) + 1);
 	}
-	free(pattern);
+	return found;
 }
 
 bool bus_check(void)
 {
-	glob_t sinks;
-	bool any;
+	scoped_paths sinks = bus_find("trace_ids");
 
 	if (access(BUS_DEVICES, F_OK))
 		return complain("this machine has no CoreSight bus; %s",
 				"run this on the traced machine, with Tracewell's modules loaded");
-	bus_find("trace_ids", &sinks);
-	any = sinks.gl_pathc;
-	globfree(&sinks);
-	if (any)
+	if (sinks.len)
 		return true;
 	if (access("/sys/module/tracewell_coresight", F_OK))
 		return complain("the CoreSight bus belongs to the in-tree drivers; %s",

@@ -3,10 +3,9 @@
 #ifndef TRACEWELL_LIVE_BUS_H
 #define TRACEWELL_LIVE_BUS_H
 
-#include <glob.h>
 #include <stdio.h>
 
-#include "base/text.h"
+#include "live/files.h"
 
 #define BUS_DEVICES "/sys/bus/coresight/devices"
 #define ETM_PMU	    "/sys/bus/event_source/devices/cs_etm"
@@ -14,8 +13,8 @@
 /* Whether the bus is Tracewell's and has a sink. If not, it says what to do. */
 bool bus_check(void);
 
-/* Lists the names of the devices that have @file, in natural order. The caller frees @found. */
-void bus_find(const char *file, glob_t *found);
+/* The names of the devices that have @file, in natural order. */
+struct paths bus_find(const char *file);
 
 /* NULL, with errno, if it does not open. */
 FILE *bus_open(const char *device, const char *file);

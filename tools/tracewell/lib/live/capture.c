@@ -4,13 +4,13 @@
 #include <linux/perf_event.h>
 #include <linux/tracewell/coresight.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "etm/tree.h"
 #include "file/input.h"
 #include "live/bus.h"
 #include "live/capture.h"
+#include "live/host.h"
 
 #define DEVARCH_ETE	  0x5a13
 #define TS_SOURCE_VIRTUAL 1
@@ -77,13 +77,7 @@ static bool read_units(struct capture *capture, const char *sink, FILE *ids)
 /* The kernel tells how its counter becomes perf's time in the first page of any event. */
 static void read_clock(struct clock *clock)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_SW_DUMMY,
-		.exclude_kernel = true,
-	};
-	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	int fd = dummy_event_open(0, -1, false);
 	const struct perf_event_mmap_page *page;
 	u32 sequence;
 

@@ -29,13 +29,12 @@ static void read_users(struct holders *holders, FILE *users)
 
 struct holders holders_read(void)
 {
+	scoped_paths sources = bus_find("users");
 	struct holders holders = {};
 	size_t kept = 0;
-	glob_t sources;
 
-	bus_find("users", &sources);
-	for (size_t i = 0; i < sources.gl_pathc; i++) {
-		FILE *users = bus_open(sources.gl_pathv[i], "users");
+	vec_for_each(source, &sources) {
+		FILE *users = bus_open(*source, "users");
 
 		holders.denied |= !users && errno == EACCES;
 		if (!users)
@@ -43,7 +42,6 @@ struct holders holders_read(void)
 		read_users(&holders, users);
 		fclose(users);
 	}
-	globfree(&sources);
 
 	vec_sort(&holders.all, by_place);
 	vec_for_each(holder, &holders.all)

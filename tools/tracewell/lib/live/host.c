@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "live/files.h"
 #include "live/host.h"
 #include "live/parts.h"
@@ -84,4 +88,16 @@ void host_read(struct host *host, const struct klog *log)
 	host->kpti = file_mentions(WORDS("PTI"), CPU_DEVICES "/vulnerabilities/meltdown") ||
 		     klog_find(log, "*detected: Kernel page table isolation*") ||
 		     klog_find(log, "tracewell*KPTI*");
+}
+
+int dummy_event_open(pid_t pid, int cpu, bool kernel)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = !kernel,
+	};
+
+	return (int)syscall(SYS_perf_event_open, &attr, pid, cpu, -1, 0);
 }

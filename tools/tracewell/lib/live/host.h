@@ -25,4 +25,7 @@ struct host {
 
 void host_read(struct host *host, const struct klog *log);
 
+/* Opens a perf event that counts nothing. Returns its file, or -1 with errno. */
+int dummy_event_open(pid_t pid, int cpu, bool kernel);
+
 #endif

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "decode.h"
-#include "etm/etm.h"
 #include "live/files.h"
 #include "live/program.h"
 #include "live/trial.h"
