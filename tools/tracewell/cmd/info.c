@@ -127,10 +127,9 @@ static void list_guests(struct cursor *cursor, const struct session *session)
 
 static void note_hole(struct worker *worker, const struct hole *hole)
 {
-	struct holes *holes = worker->local ?: XCNEW(struct holes);
+	struct holes *holes = worker_local(worker, struct holes);
 	struct listed_hole listed = { *hole, holes->all.len };
 
-	worker->local = holes;
 	*vec_push(&holes->all) = listed;
 }
 

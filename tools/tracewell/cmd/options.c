@@ -8,7 +8,7 @@
 #include "base/scan.h"
 #include "command.h"
 #include "file/input.h"
-#include "profile.h"
+#include "report/profile.h"
 
 #define MAX_THREADS	256
 #define DEFAULT_THREADS 8

@@ -4,7 +4,7 @@
 
 #include "code/variables.h"
 #include "command.h"
-#include "spe/sharing.h"
+#include "report/sharing.h"
 
 static const struct column line_columns[] = {
 	{ "count", 8 },

@@ -14,10 +14,9 @@ struct histogram {
 
 static void on_sample(struct worker *worker, const struct sample *sample)
 {
-	struct histogram *own = worker->local ?: XCNEW(struct histogram);
+	struct histogram *own = worker_local(worker, struct histogram);
 	u16 latency;
 
-	worker->local = own;
 	if (!spe_has(&sample->record, SPE_TOTAL_LATENCY))
 		return;
 	latency = min(sample->record.field[SPE_TOTAL_LATENCY], UINT16_MAX);

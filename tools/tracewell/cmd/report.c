@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tracewell report: the hottest functions. */
 #include "command.h"
-#include "profile.h"
+#include "report/profile.h"
 
 #define MAX_COLUMNS 32
 

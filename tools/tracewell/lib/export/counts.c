@@ -17,13 +17,6 @@ struct share {
 	u64 branch_samples, ranged_samples;
 };
 
-static struct share *share_of(struct worker *worker)
-{
-	if (!worker->local)
-		worker->local = XCNEW(struct share);
-	return worker->local;
-}
-
 static inline struct edge *edge_of(struct hash *edges, struct edge_key key)
 {
 	return hash_find(edges, &key, sizeof(key)) ?:
@@ -34,7 +27,7 @@ static void add_range(struct worker *worker, struct dso *dso, u64 first, u64 las
 {
 	struct edge_key key = { dso, dso, COUNT_RANGE, first, last };
 
-	edge_of(&share_of(worker)->edges, key)->times += times;
+	edge_of(&worker_local(worker, struct share)->edges, key)->times += times;
 }
 
 static void on_run(struct worker *worker, const struct context *context, const struct run *run)
@@ -60,7 +53,7 @@ static void on_branch(struct worker *worker, const struct branch *branch)
 		key.to_dso = branch->to.dso;
 		key.to = branch->to.offset;
 	}
-	edge_of(&share_of(worker)->edges, key)->times++;
+	edge_of(&worker_local(worker, struct share)->edges, key)->times++;
 }
 
 static void add_sampled_branch(struct worker *worker, const struct sample *sample, u64 events)
@@ -79,7 +72,7 @@ static void add_sampled_branch(struct worker *worker, const struct sample *sampl
 		key.to_dso = region->dso;
 		key.to = region->dso ? target - region->bias : 0;
 	}
-	edge = edge_of(&share_of(worker)->edges, key);
+	edge = edge_of(&worker_local(worker, struct share)->edges, key);
 	edge->times++;
 	edge->mispredicted += !!(events & BIT(EVENT_MISPREDICTED));
 }
@@ -102,7 +95,7 @@ static void on_sample(struct worker *worker, const struct sample *sample)
 	const struct counts *counts = worker->visitor->shared;
 	const struct spe_record *record = &sample->record;
 	u64 events = spe_has(record, SPE_EVENTS) ? record->field[SPE_EVENTS] : BIT(EVENT_RETIRED);
-	struct share *share = share_of(worker);
+	struct share *share = worker_local(worker, struct share);
 	bool taken = !(events & BIT(EVENT_NOT_TAKEN));
 	u64 start;
 
@@ -124,7 +117,7 @@ static void on_sample(struct worker *worker, const struct sample *sample)
 static void merge(struct worker *worker)
 {
 	struct counts *counts = worker->visitor->shared;
-	struct share *share = share_of(worker);
+	struct share *share = worker_local(worker, struct share);
 	struct edge *edge, *sum;
 
 	hash_for_each(edge, &share->edges) {

@@ -121,6 +121,9 @@ struct worker {
 	size_t first_job;
 };
 
+/* The visitor's own @type on this worker, zero at first. Its finish() frees it. */
+#define worker_local(worker, type) ((type *)((worker)->local ?: ((worker)->local = XCNEW(type))))
+
 void worker_ran(struct worker *worker, const struct context *context, const struct run *run);
 void worker_sighted(struct worker *worker, const struct sighting *sighting);
 void worker_lost(struct worker *worker, const struct job *job, struct hole hole);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Sums SPE samples by data address and cache line, and finds the lines that threads contend for. */
-#ifndef TRACEWELL_SPE_SHARING_H
-#define TRACEWELL_SPE_SHARING_H
+#ifndef TRACEWELL_REPORT_SHARING_H
+#define TRACEWELL_REPORT_SHARING_H
 
 #include "spe/sample.h"
 

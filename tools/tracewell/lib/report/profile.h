@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Sums instructions or samples by function, thread, CPU, library or source line. */
-#ifndef TRACEWELL_PROFILE_H
-#define TRACEWELL_PROFILE_H
+#ifndef TRACEWELL_REPORT_PROFILE_H
+#define TRACEWELL_REPORT_PROFILE_H
 
 #include "spe/sample.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "spe/sharing.h"
+#include "report/sharing.h"
 
 static bool is_from_peer(const struct sample *sample)
 {
@@ -58,9 +58,7 @@ static void on_sample(struct worker *worker, const struct sample *sample)
 	} else if (is_kernel_address(vaddr)) {
 		access.key.space = SPACE_KERNEL;
 	}
-	if (!worker->local)
-		worker->local = XCNEW(struct hash);
-	add_access(worker->local, &access);
+	add_access(worker_local(worker, struct hash), &access);
 }
 
 static void merge(struct worker *worker)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile.h"
+#include "report/profile.h"
 
 #define RECENT_SLOTS   8192
 #define SLOT_BYTES     128
@@ -22,13 +22,6 @@ struct share {
 		int source;
 	} hits[BATCH];
 };
-
-static struct share *share_of(struct worker *worker)
-{
-	if (!worker->local)
-		worker->local = XCNEW(struct share);
-	return worker->local;
-}
 
 /* Also lowers @end to where the code of another row begins. */
 static struct profile_row *row_of(struct worker *worker, const struct context *context,
@@ -55,7 +48,8 @@ static struct profile_row *row_of(struct worker *worker, const struct context *c
 		key.pid = context->pid;
 		key.tid = context->tid;
 	}
-	return hash_add(&share_of(worker)->by_key, &key, sizeof(key), sizeof(struct profile_row));
+	return hash_add(&worker_local(worker, struct share)->by_key, &key, sizeof(key),
+			sizeof(struct profile_row));
 }
 
 /* A run may fall through from one function or line into the next. */
@@ -76,7 +70,7 @@ static void on_run(struct worker *worker, const struct context *context, const s
 /* In a loop of their own, the cache misses of many samples overlap. */
 static void count_hits(struct worker *worker, const struct context *context)
 {
-	struct share *share = share_of(worker);
+	struct share *share = worker_local(worker, struct share);
 
 	for (const struct hit *hit = share->hits; hit < share->hits + share->nr_hits; hit++) {
 		struct recent *recent = &share->recent[hit->offset / SLOT_BYTES % RECENT_SLOTS];
@@ -100,7 +94,7 @@ static void count_hits(struct worker *worker, const struct context *context)
 static void on_sample(struct worker *worker, const struct sample *sample)
 {
 	const struct spe_record *record = &sample->record;
-	struct share *share = share_of(worker);
+	struct share *share = worker_local(worker, struct share);
 
 	share->hits[share->nr_hits++] = (struct hit){
 		sample->dso,
@@ -118,7 +112,7 @@ static void on_sample(struct worker *worker, const struct sample *sample)
 static void merge(struct worker *worker)
 {
 	struct profile *profile = worker->visitor->shared;
-	struct share *share = share_of(worker);
+	struct share *share = worker_local(worker, struct share);
 	struct profile_row *row, *sum;
 
 	count_hits(worker, NULL);
