@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The manual page and the completion keep in step with --help, and any machine gets an answer."""
+"""The manual and the completion keep in step with the tool, and any machine gets an answer."""
 
 import platform
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import TOOL, rows, same, tool
 
 FOLDER = Path(__file__).resolve().parents[1]
+MANUAL = FOLDER.parents[1] / "Documentation"
 COMPLETE = """. "$1"; COMP_WORDS=("${@:2}"); COMP_CWORD=$(($# - 2))
 _tracewell "$2" "${@: -1}" "${@: -2:1}"; printf '%s\\n' "${COMPREPLY[@]}"
 """
@@ -46,6 +47,23 @@ def test_the_manual_page_has_each_command_and_option():
     same({name for names, _ in sections() for name in names}, set(commands()))
     for names, documented in sections():
         same((names, documented), (names, dict(x for n in names for x in options(n).items())))
+
+
+def test_the_manual_has_each_reason():
+    table = (MANUAL / "tool.rst").read_text().split("Why trace may not decode")[1].split("\n\n")[2]
+    reasons = re.findall(r'\] = { "(.*?)"', (FOLDER / "lib/base/reason.c").read_text())
+    assert reasons
+    same(re.findall(r"^``(.*?)``", table, re.MULTILINE), reasons)
+
+
+def test_the_library_is_layered_as_the_manual_says():
+    table = re.search(r"^=+ =+\n(.*?)^=+ ", (MANUAL / "decoder.rst").read_text(), re.M | re.S)[1]
+    layers = re.findall(r"^``(\w+)", table, re.MULTILINE)
+    same(set(layers), {part.stem for part in (FOLDER / "lib").iterdir()})
+    for path in (FOLDER / "lib").rglob("*.[ch]"):
+        own = Path(path.relative_to(FOLDER / "lib").parts[0]).stem
+        used = set(re.findall(r'^#include "([^/"]*?)(?:/|\.h)', path.read_text(), re.MULTILINE))
+        same((path.name, used - set(layers[: layers.index(own) + 1])), (path.name, set()))
 
 
 def test_completion_has_each_command_and_option():
