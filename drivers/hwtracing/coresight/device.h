@@ -131,6 +131,4 @@ int tw_device_pin(struct tw_device *device);
 void tw_device_unpin(struct tw_device *device);
 void tw_device_wait_unpinned(struct tw_device *device);
 
-extern const struct tw_step tw_steps[];
-
 #endif

@@ -7,9 +7,9 @@
 #include <linux/cpuhotplug.h>
 #include <linux/smp.h>
 
-#include "device.h"
 #include "drain.h"
 #include "hotplug.h"
+#include "register.h"
 #include "survey.h"
 
 struct unit {
@@ -51,10 +51,9 @@ static int admit(struct unit *unit)
 			 unit->component.source ? "ETM" : "TRBE", cpu, unit->obstacle);
 		return 0;
 	}
-	device = tw_device_create(unit->parent, &unit->component, tw_steps);
+	device = tw_join(unit->parent, &unit->component);
 	if (IS_ERR(device))
-		return dev_err_probe(unit->parent, PTR_ERR(device),
-				     "cannot join the coresight bus\n");
+		return PTR_ERR(device);
 	unit->device = device;
 	return 0;
 }
@@ -80,7 +79,7 @@ static void forget(void *arg)
 	scoped_guard(mutex, &waiting_lock)
 		list_del(&unit->node);
 	if (unit->device)
-		tw_device_destroy(unit->device, tw_steps);
+		tw_leave(unit->device);
 }
 
 /**
@@ -132,5 +131,4 @@ int tw_hotplug_init(void)
 void tw_hotplug_exit(void)
 {
 	cpuhp_remove_state_nocalls(hotplug_state);
-	tw_survey_exit();
 }

@@ -1,56 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Starts the framework's parts, and introduces each new device to them. */
-#include <kunit/visibility.h>
+/* Starts and stops the framework's parts. */
 #include <linux/module.h>
 
 #include "capture/capture.h"
 #include "drain.h"
-#include "firmware/firmware.h"
-#include "graph.h"
 #include "hotplug.h"
 #include "idle.h"
 #include "log.h"
 #include "perf/pmu.h"
-#include "users.h"
+#include "survey.h"
 
 #define CREATE_TRACE_POINTS
 #include <trace/events/tracewell.h>
-
-const struct tw_step tw_steps[] = {
-	/* What these two allocate is freed in the device's release. */
-	{ tw_firmware_read },
-	{ tw_device_add_ids },
-	{ tw_device_add, tw_device_del },
-	{ tw_graph_add, tw_graph_remove },
-	{ tw_users_publish, tw_users_withdraw },
-	{ tw_pmu_publish, tw_pmu_withdraw },
-	/* Nothing may fail after this one, which cannot be undone inside the CPU hotplug lock. */
-	{ tw_capture_publish, tw_capture_withdraw },
-	{},
-};
-EXPORT_SYMBOL_IF_KUNIT(tw_steps);
-
-static void unregister(void *device)
-{
-	tw_device_destroy(device, tw_steps);
-}
-
-/**
- * tw_register() - put a component on the coresight bus until its driver lets go
- * @parent: the device being probed, whose firmware node has the connections
- * @component: copied
- *
- * Return: 0 or an error, which has been logged.
- */
-int tw_register(struct device *parent, const struct tw_component *component)
-{
-	struct tw_device *device = tw_device_create(parent, component, tw_steps);
-
-	if (IS_ERR(device))
-		return dev_err_probe(parent, PTR_ERR(device), "cannot join the coresight bus\n");
-	return devm_add_action_or_reset(parent, unregister, device);
-}
-EXPORT_SYMBOL_NS_GPL(tw_register, TRACEWELL);
 
 /* Kconfig lets this be built in only where they are off. */
 static bool __init in_tree_drivers_present(void)
@@ -94,6 +55,7 @@ static int __init tracewell_init(void)
 	tw_idle_exit();
 undo_hotplug:
 	tw_hotplug_exit();
+	tw_survey_exit();
 undo_capture:
 	tw_capture_exit();
 undo_bus:
@@ -107,6 +69,7 @@ static void __exit tracewell_exit(void)
 	tw_pmu_exit();
 	tw_idle_exit();
 	tw_hotplug_exit();
+	tw_survey_exit();
 	tw_capture_exit();
 	bus_unregister(&tw_bus);
 	tw_drain_unload();

@@ -8,11 +8,11 @@
 #include <linux/cpu_pm.h>
 #include <linux/cpuhotplug.h>
 #include <linux/interrupt.h>
-#include <linux/irq.h>
 #include <linux/mm.h>
 #include <linux/mod_devicetable.h>
 #include <linux/module.h>
 #include <linux/platform_device.h>
+#include <linux/tracewell/cpu-buffer.h>
 #include <linux/tracewell/madt.h>
 
 #include "caps.h"
@@ -121,23 +121,15 @@ static int spe_probe(struct platform_device *pdev)
 	struct spe_device *device;
 	int irq, error;
 
-	if (arm64_kernel_unmapped_at_el0())
-		return dev_err_probe(
-			dev, -EPERM,
-			"KPTI unmaps perf's buffer in user space; boot with kpti=off\n");
-
 	device = devm_kzalloc(dev, sizeof(*device), GFP_KERNEL);
 	if (!device)
 		return -ENOMEM;
 	device->cookie = devm_alloc_percpu(dev, char);
 	if (!device->cookie)
 		return -ENOMEM;
-	irq = platform_get_irq_affinity(pdev, 0, &device->cpus);
+	irq = tw_cpu_buffer_irq(pdev, "SPE", &device->cpus);
 	if (irq < 0)
 		return irq;
-	if (!irq_is_percpu_devid(irq))
-		return dev_err_probe(dev, -EINVAL,
-				     "perf cannot use SPE: the firmware's interrupt is no PPI\n");
 	device->dev = dev;
 	device->irq = irq;
 	INIT_LIST_HEAD(&device->pmus);

@@ -61,7 +61,12 @@ DEFINE_EVENT(tracewell_bytes, tracewell_delivered,
 	TP_PROTO(const char *sink, pid_t owner, u64 bytes),
 	TP_ARGS(sink, owner, bytes));
 
-/* One for each hole. @bytes counts what was dropped; what was never collected is unknown. */
+/* One for each hole, with the bytes dropped as it began. */
+DEFINE_EVENT(tracewell_bytes, tracewell_hole,
+	TP_PROTO(const char *sink, pid_t owner, u64 bytes),
+	TP_ARGS(sink, owner, bytes));
+
+/* A hole begins or grows. @bytes counts what was dropped; what was never collected is unknown. */
 DEFINE_EVENT(tracewell_bytes, tracewell_lost,
 	TP_PROTO(const char *sink, pid_t owner, u64 bytes),
 	TP_ARGS(sink, owner, bytes));

@@ -74,10 +74,15 @@ int on_delivered(struct bpf_raw_tracepoint_args *event)
 	return add(event, METER_BYTES, event->args[ARG_BYTES]);
 }
 
+SEC("raw_tp/tracewell_hole")
+int on_hole(struct bpf_raw_tracepoint_args *event)
+{
+	return add(event, METER_HOLES, 1);
+}
+
 SEC("raw_tp/tracewell_lost")
 int on_lost(struct bpf_raw_tracepoint_args *event)
 {
-	add(event, METER_HOLES, 1);
 	return add(event, METER_LOST_BYTES, event->args[ARG_BYTES]);
 }
 

@@ -10,8 +10,8 @@
 #include <linux/slab.h>
 #include <linux/smp.h>
 
+#include "../account.h"
 #include "../flow.h"
-#include "../users.h"
 #include "capture.h"
 
 DEFINE_MUTEX(tw_capture_mutex);

@@ -7,9 +7,8 @@
  * from that ring, which may be never.
  */
 #include <linux/bitfield.h>
-#include <trace/events/tracewell.h>
 
-#include "../users.h"
+#include "../account.h"
 #include "output.h"
 
 #define HW_ID_TRACE_ID GENMASK_ULL(7, 0)
@@ -121,7 +120,7 @@ void tw_output_hole(struct tw_output *output, const struct tw_session *session, 
 	if (session)
 		tw_account_hole(session, 0);
 	else
-		trace_tracewell_lost("", to_tw_event(output->event)->pid, 0);
+		tw_account_stray_hole(to_tw_event(output->event)->pid);
 }
 
 /* Returns how much of the trace now lies at the ring's head. */

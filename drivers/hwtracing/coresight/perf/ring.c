@@ -27,7 +27,6 @@ struct tw_plan tw_ring_plan_copy(const struct tw_ring *ring)
 {
 	return (struct tw_plan){ .goal = min_t(size_t, ring->size / 4, MOST_TO_COPY) };
 }
-EXPORT_SYMBOL_IF_KUNIT(tw_ring_plan_copy);
 
 /*
  * A window ends with its block, and is drained a margin before that so as not to wrap. What is left

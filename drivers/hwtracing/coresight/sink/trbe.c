@@ -2,11 +2,11 @@
 /* The firmware's TRBE device is an interrupt and a set of CPUs. Each of those becomes a sink. */
 #include <linux/cpuhotplug.h>
 #include <linux/interrupt.h>
-#include <linux/irq.h>
 #include <linux/mm.h>
 #include <linux/mod_devicetable.h>
 #include <linux/module.h>
 #include <linux/platform_device.h>
+#include <linux/tracewell/cpu-buffer.h>
 #include <linux/tracewell/madt.h>
 
 #include "trbe.h"
@@ -99,23 +99,16 @@ static int trbe_probe(struct platform_device *pdev)
 	unsigned int cpu;
 	int irq, err;
 
-	if (arm64_kernel_unmapped_at_el0())
-		return dev_err_probe(
-			dev, -EPERM,
-			"KPTI unmaps perf's buffer in user space; boot with kpti=off\n");
 	device = devm_kzalloc(dev, sizeof(*device), GFP_KERNEL);
 	if (!device)
 		return -ENOMEM;
-	irq = platform_get_irq_affinity(pdev, 0, &device->cpus);
+	irq = tw_cpu_buffer_irq(pdev, "TRBE", &device->cpus);
 	if (irq < 0)
 		return irq;
 	device->irq = irq;
 	device->units = devm_alloc_percpu(dev, struct trbe);
 	if (!device->units)
 		return -ENOMEM;
-	if (!irq_is_percpu_devid(irq))
-		return dev_err_probe(dev, -EINVAL,
-				     "perf cannot use TRBE: the firmware's interrupt is no PPI\n");
 
 	err = take_irq(dev, device);
 	for_each_cpu(cpu, device->cpus)

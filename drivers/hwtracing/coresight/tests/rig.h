@@ -6,6 +6,7 @@
 #include <kunit/test.h>
 
 #include "../flow.h"
+#include "../register.h"
 
 /**
  * struct part - a stand-in, whose kind is the first letter of its name

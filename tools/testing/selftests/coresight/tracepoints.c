@@ -82,11 +82,14 @@ static void delivered(void)
 
 static void lost(void)
 {
+	long counted = read_number(sink_file(sink, "holes"));
 	unsigned int runs = 2 * LEAST_RING(sink) / SHORT_LOOP;
 	struct haul haul = {};
 	const char *trace = record(LEAST_RING(sink), runs, &haul);
 
 	expect(haul.holes);
+	expect_eq(counted + occurrences(trace, line_start("hole")),
+		  read_number(sink_file(sink, "holes")));
 	expect_that(occurrences(trace, line_start("lost")), >=, haul.holes);
 	expect_eq(sum_of_bytes(trace, "delivered"), haul.bytes);
 	/* A TRBE that has no room does not run, so it cannot count what is lost. */

@@ -36,6 +36,7 @@ void fault_add_site(FaultSite *site, const char *name, int cpu,
     site->name = name;
     site->cpu = cpu;
     site->possible = possible;
+    site->armed = site->after ? possible & STRIKE_ONCE : 0;
     sites = g_slist_prepend(sites, site);
 }
 
@@ -119,10 +120,15 @@ bool fault_armed_on_cpu(int cpu, Fault fault)
     return false;
 }
 
+static uint64_t interval(const FaultSite *site)
+{
+    return site->after ?: FAULT_INTERVAL;
+}
+
 bool fault_strikes(FaultSite *site, Fault fault, unsigned size)
 {
     if (!fault_armed(site, fault) ||
-        qatomic_fetch_add(&site->bytes, size) < FAULT_INTERVAL) {
+        qatomic_fetch_add(&site->bytes, size) < interval(site)) {
         return false;
     }
     qatomic_set(&site->bytes, 0);
@@ -132,9 +138,9 @@ bool fault_strikes(FaultSite *site, Fault fault, unsigned size)
 
 unsigned fault_spares(const FaultSite *site, Fault fault, unsigned size)
 {
-    uint32_t bytes = qatomic_read(&site->bytes);
+    uint64_t bytes = qatomic_read(&site->bytes);
 
-    return fault_armed(site, fault) && bytes < FAULT_INTERVAL ?
-               MIN(size, FAULT_INTERVAL - bytes) :
+    return fault_armed(site, fault) && bytes < interval(site) ?
+               MIN(size, interval(site) - bytes) :
                size;
 }

@@ -219,6 +219,7 @@ static void trbe_realize(DeviceState *dev, Error **errp)
 
 static const Property trbe_properties[] = {
     DEFINE_PROP_LINK("cpu", Trbe, cpu, TYPE_ARM_CPU, ARMCPU *),
+    DEFINE_PROP_UINT64("fault-after", Trbe, parent_obj.faults.after, 0),
 };
 
 static void trbe_class_init(ObjectClass *oc, void *data)

@@ -6,6 +6,7 @@
  *
  * Properties:
  *  + "cpu": the CPU, which gains the system registers
+ *  + "fault-after": makes one write fault, once this many bytes are written
  * GPIO output 0 is the interrupt.
  *
  * trbe.c collects the trace, and trbe-sysreg.c has the registers and rules.

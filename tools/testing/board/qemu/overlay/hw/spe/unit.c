@@ -187,6 +187,7 @@ static void spe_realize(DeviceState *dev, Error **errp)
 static const Property spe_properties[] = {
     DEFINE_PROP_LINK("cpu", Spe, cpu, TYPE_ARM_CPU, ARMCPU *),
     DEFINE_PROP_UINT8("version", Spe, version, 0),
+    DEFINE_PROP_UINT64("fault-after", Spe, faults.after, 0),
 };
 
 static void spe_class_init(ObjectClass *oc, void *data)

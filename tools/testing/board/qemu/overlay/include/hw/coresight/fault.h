@@ -41,7 +41,8 @@ struct FaultSite {
     int cpu;           /* negative if it belongs to none */
     uint32_t possible; /* a bit for each Fault, as is armed */
     uint32_t armed;
-    uint32_t bytes;                     /* towards FAULT_INTERVAL */
+    uint64_t after; /* if set, replaces FAULT_INTERVAL and arms a write fault */
+    uint64_t bytes; /* towards the interval */
     void (*on_arming)(FaultSite *site); /* optional */
 };
 

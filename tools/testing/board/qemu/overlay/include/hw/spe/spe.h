@@ -6,6 +6,7 @@
  * Properties:
  *  "cpu"      the realized CPU, which gains the system registers
  *  "version"  ID_AA64DFR0_EL1.PMSVer, 1 to 3; 0 follows the CPU's type
+ *  "fault-after"  makes one write fault, once this many bytes are written
  * GPIO output 0 is the buffer management interrupt.
  */
 

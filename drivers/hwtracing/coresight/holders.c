@@ -1,27 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Shows in sysfs who holds which trace ID, and what each sink has done for them. */
-#include <trace/events/tracewell.h>
-
+/* Shows in sysfs who holds which trace ID. */
+#include "holders.h"
 #include "path.h"
 #include "trace-id.h"
-#include "users.h"
-
-void tw_account_trace(const struct tw_session *session, size_t bytes)
-{
-	atomic64_add(bytes, &session->sink->bytes);
-	trace_tracewell_delivered(tw_name(session->sink), tw_session_pid(session), bytes);
-}
-
-void tw_account_dropped(const struct tw_session *session, size_t bytes)
-{
-	trace_tracewell_lost(tw_name(session->sink), tw_session_pid(session), bytes);
-}
-
-void tw_account_hole(const struct tw_session *session, size_t bytes)
-{
-	atomic64_inc(&session->sink->holes);
-	tw_account_dropped(session, bytes);
-}
 
 static ssize_t trace_ids_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
@@ -53,26 +34,8 @@ static ssize_t users_show(struct device *dev, struct device_attribute *attr, cha
 }
 static DEVICE_ATTR_ADMIN_RO(users);
 
-#define COUNTER(name, member)                                                                    \
-	static ssize_t name##_show(struct device *dev, struct device_attribute *attr, char *buf) \
-	{                                                                                        \
-		return sysfs_emit(buf, "%lld\n", atomic64_read(&to_tw_device(dev)->member));     \
-	}                                                                                        \
-	static DEVICE_ATTR_RO(name)
-
-COUNTER(bytes_delivered, bytes);
-COUNTER(wraps, wraps);
-COUNTER(holes, holes);
-
 static struct attribute *source_attrs[] = { &dev_attr_users.attr, NULL };
-
-static struct attribute *sink_attrs[] = {
-	&dev_attr_trace_ids.attr,
-	&dev_attr_bytes_delivered.attr,
-	&dev_attr_wraps.attr,
-	&dev_attr_holes.attr,
-	NULL,
-};
+static struct attribute *sink_attrs[] = { &dev_attr_trace_ids.attr, NULL };
 
 static const struct attribute_group *group_of(const struct tw_device *device)
 {
@@ -84,12 +47,12 @@ static const struct attribute_group *group_of(const struct tw_device *device)
 	return device->component.sink ? &sink : NULL;
 }
 
-int tw_users_publish(struct tw_device *device)
+int tw_holders_publish(struct tw_device *device)
 {
 	return group_of(device) ? device_add_group(&device->dev, group_of(device)) : 0;
 }
 
-void tw_users_withdraw(struct tw_device *device)
+void tw_holders_withdraw(struct tw_device *device)
 {
 	if (group_of(device))
 		device_remove_group(&device->dev, group_of(device));
