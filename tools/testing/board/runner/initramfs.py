@@ -18,7 +18,7 @@ find . | cpio --quiet -o -H newc -R 0:0 > ../initramfs
 """
 
 
-def pack(scratch: Path, kernel: Kernel, drivers: str) -> Path:
+def pack(scratch: Path, kernel: Kernel, drivers: str) -> None:
     root = scratch / "root"
     modules = root / "lib/modules" / kernel.release
     shutil.copytree(BOARD / "guest", root)
@@ -32,4 +32,3 @@ def pack(scratch: Path, kernel: Kernel, drivers: str) -> Path:
     command = in_toolbox(["sh", "-ec", PACK, "-", kernel.release], {"/out": scratch}, "/out/root")
     if subprocess.call(command, stdin=subprocess.DEVNULL):
         raise Failure("could not pack the initramfs")
-    return scratch / "initramfs"

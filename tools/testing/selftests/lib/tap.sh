@@ -53,12 +53,12 @@ finish() {
 	exit $((failures > 0))
 }
 
-# logged PATTERN: the kernel's log has, or soon gets, such a line that is newer than watch_log.
 watch_log() {
 	echo "selftest: case $((cases + 1)) of ${0##*/}" >/dev/kmsg
 	log_mark=$(dmesg | tail -n 1)
 }
 
+# logged PATTERN: the kernel's log has, or soon gets, such a line that is newer than watch_log.
 logged() {
 	for _ in {1..50}; do
 		dmesg | tac | awk -v mark="$log_mark" '$0 == mark { old = 1 } !old' | grep -E "$1" && return

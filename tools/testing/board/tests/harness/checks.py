@@ -23,7 +23,6 @@ traces() {
 }
 unload() { grep -Eo "^($1)[^ ]*" /proc/modules | xargs -r rmmod; }
 diagnoses() { tracewell doctor --csv >found || cat found; grep "^$1" found; }
-logged() { dmesg | grep -E "$1"; }
 """
 
 

@@ -2,17 +2,15 @@
 """Runs the commands that look at the machine many times in one boot, and keeps each answer."""
 
 import csv
-import subprocess
 from pathlib import Path
 
 from . import tap
-from .tools import BOARD
+from .board import output_of
 
 LEAN = ("--kernel", "lean", "--cpus", "2")
 
 # With no perf on its PATH, doctor makes no test recording, which is most of its time.
 PRELUDE = r"""
-set -e
 cp /board/bin/tracewell /tmp
 keep() { local status=0; "${@:2}" >"$1.out" 2>"$1.err" || status=$?; echo $status >"$1.status"; }
 doctor() { keep "$1" "${@:2}" /tmp/tracewell doctor --csv; }
@@ -24,8 +22,7 @@ mend() { eval "$(grep "^$2," "$1.out" | tr -d '\r' | sed 's/.*,//; s/sudo //g')"
 
 
 def play(script: str, *options: str) -> None:
-    command = [BOARD / "run", *options, "--", "bash", "-c", PRELUDE + script]
-    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=2)
+    output_of(PRELUDE + script, *options)
 
 
 def output(answer: str) -> str:
