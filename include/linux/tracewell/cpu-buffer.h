@@ -6,6 +6,7 @@
 #include <linux/irq.h>
 #include <linux/irqdesc.h>
 #include <linux/platform_device.h>
+#include <linux/tracewell/compat.h>
 
 #include <asm/mmu.h>
 

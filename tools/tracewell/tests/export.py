@@ -105,7 +105,16 @@ def test_export_names_a_run_that_adds_nothing():
 
 def test_export_names_the_library_that_it_takes_for_want_of_a_program():
     library = Program("lib.so", LOOP)
-    binutil("ld", "-shared", "--no-warn-rwx-segments", "--build-id", "-Tscript.ld", "lib.so.o", "-o", "lib.so")
+    binutil(
+        "ld",
+        "-shared",
+        "--no-warn-rwx-segments",
+        "--build-id",
+        "-Tscript.ld",
+        "lib.so.o",
+        "-o",
+        "lib.so",
+    )
     library.build_id = bytes.fromhex(binutil("readelf", "-n", "lib.so").split()[-1])
     record("perf.data", library, 3)
     assert f"this is the profile of {library.path}" in export("bolt")[1]
