@@ -33,10 +33,10 @@ static bool take(void *shared, int key, const char *text)
 		request->dump = text;
 	else if (key == 'o')
 		request->output = text;
-	else if (request->program)
-		return complain("--program takes one program");
-	else
+	else if (!request->program)
 		request->program = text;
+	else
+		return complain("--program takes one program");
 	return true;
 }
 

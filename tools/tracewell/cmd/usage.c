@@ -15,11 +15,11 @@ static void print_help(const struct usage *usage, const char *command)
 {
 	size_t width = 0;
 
-	for_each_row(row, usage) width =
-		max(width, strlen(row->name) + (row->argument ? strlen(row->argument) + 2 : 1));
-	printf("Usage: tracewell %s %s[OPTION]...\n\n", command, usage->operands ?: "");
 	for_each_row(row, usage)
-	{
+		width = max(width,
+			    strlen(row->name) + (row->argument ? strlen(row->argument) + 2 : 1));
+	printf("Usage: tracewell %s %s[OPTION]...\n\n", command, usage->operands ?: "");
+	for_each_row(row, usage) {
 		char brief[] = { '-', row->key, ',', '\0' };
 
 		if (is_for(row, command))
@@ -31,8 +31,7 @@ static void print_help(const struct usage *usage, const char *command)
 
 static bool check_command(const struct usage *usage, int key, const char *command)
 {
-	for_each_row(row, usage)
-	{
+	for_each_row(row, usage) {
 		if (row->key != key || is_for(row, command))
 			continue;
 		if (strchr(row->commands, ' '))
@@ -54,8 +53,8 @@ void usage_parse(const struct usage *usage, void *request, int argc, char **argv
 	bool ok = true;
 	int key = 0;
 
-	for_each_row(row, usage) *
-		vec_push(&options) = (struct option){ row->name, !!row->argument, NULL, row->key };
+	for_each_row(row, usage)
+		*vec_push(&options) = (struct option){ row->name, !!row->argument, NULL, row->key };
 	vec_push(&options);
 	while (ok && (key = getopt_long(argc, argv, usage->short_options, options.at, NULL)) != -1)
 		ok = key != '?' && key != 'h' && check_command(usage, key, argv[0]) &&

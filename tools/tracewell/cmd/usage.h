@@ -25,8 +25,8 @@ struct option_row {
 struct usage {
 	const struct option_row *rows; /* up to one with no name */
 	const char *short_options; /* as getopt() takes them */
-	const char
-		*operands; /* for the help. With NULL they are refused; else they begin at optind */
+	/* For the help. With NULL they are refused; else they begin at optind. */
+	const char *operands;
 	/* Says why it returns false. */
 	bool (*take)(void *request, int key, const char *argument);
 };
