@@ -306,5 +306,5 @@ void rig_stop(struct rig *rig, struct tw_path *path)
 
 MODULE_DESCRIPTION("KUnit tests of Tracewell's CoreSight framework");
 MODULE_IMPORT_NS(EXPORTED_FOR_KUNIT_TESTING);
-MODULE_LICENSE("GPL");
 MODULE_IMPORT_NS(TRACEWELL);
+MODULE_LICENSE("GPL");
