@@ -42,19 +42,31 @@ static void cycles(unsigned int count)
 		cycle(n);
 }
 
+/* KASAN holds freed objects back, so slabs are left to no_objects(). */
+static long spare_memory(void)
+{
+	return slab_memory() + free_memory();
+}
+
 /* The machine's other work shows too, so this finds only what is near a page for each cycle. */
 static void no_pages(void)
 {
 	long before, limit = CYCLES * getpagesize() / 2;
 
 	cycles(WATCHED_CYCLES);
-	before = free_memory();
+	before = spare_memory();
 	cycles(CYCLES);
 	expect_nothing_claimed();
 	/* The perf core frees events after a grace period. */
-	for (int tries = 0; tries < 100 && before - free_memory() >= limit; tries++)
+	for (int tries = 0; tries < 100 && before - spare_memory() >= limit; tries++)
 		usleep(100 * 1000);
-	expect_that(before - free_memory(), <, limit);
+	expect_that(before - spare_memory(), <, limit);
+}
+
+/* kfree_rcu() has no tracepoint. kmemleak watches the one object that goes that way. */
+static bool is_freed_unseen(const char *allocation)
+{
+	return strstr(allocation, "=tw_mapping_create+") && strstr(allocation, "__GFP_ZERO");
 }
 
 static void no_objects(void)
@@ -74,7 +86,8 @@ static void no_objects(void)
 		for (unsigned int i = 0; i < nr_live; i++)
 			if (strstr(live[i], pointer))
 				live[i--] = live[--nr_live];
-		if (strstr(line, " kmalloc: ") && strstr(line, "[tracewell_")) {
+		if (strstr(line, " kmalloc: ") && strstr(line, "[tracewell_") &&
+		    !is_freed_unseen(line)) {
 			expect(nr_live < MAX_LIVE);
 			live[nr_live++] = line;
 			allocated++;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "files.h"
 #include "memory.h"
 #include "tap.h"
 
@@ -26,6 +27,13 @@ static long kept_by_a_cpu(const char *line)
 	return sscanf(line, " count: %ld", &pages) == 1 ? pages : 0;
 }
 
+static long in_slabs(const char *line)
+{
+	long pages;
+
+	return sscanf(line, " nr_slab_%*s %ld", &pages) == 1 ? pages : 0;
+}
+
 /* Line by line, so that measuring takes no memory. */
 static long sum(const char *path, long (*pages_in)(const char *line))
 {
@@ -46,4 +54,10 @@ long free_memory(void)
 	long pages = sum("/proc/buddyinfo", in_blocks) + sum("/proc/zoneinfo", kept_by_a_cpu);
 
 	return pages * getpagesize();
+}
+
+long slab_memory(void)
+{
+	write_text("/proc/sys/vm/stat_refresh", "1");
+	return sum("/proc/zoneinfo", in_slabs) * getpagesize();
 }

@@ -4,5 +4,6 @@
 
 /* The machine's free memory in bytes, to the page. */
 long free_memory(void);
+long slab_memory(void);
 
 #endif
