@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Races recorders against each other, hotplug, module unload and sysfs. The environment gives
- * DURATION, in seconds, and may give SEED. That repeats each process's choices, but not the timing.
+ * DURATION, in seconds, and may give SLOWNESS and SEED. A seed repeats each process's choices, but
+ * not the timing.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -136,7 +137,7 @@ static void take_turn(void)
 
 	for (int i = 0; i <= MOST_EXTENSIONS * is_possible(goal, 0) && tally->succeeded == before;
 	     i++)
-		usleep(1000 * turns[race->turn].milliseconds);
+		usleep(1000 * turns[race->turn].milliseconds * race->slowness);
 	race->turn = (race->turn + 1) % NR_TURNS;
 }
 
@@ -181,6 +182,7 @@ int main(void)
 	can_capture = find_files("/dev/tmc_*").gl_pathc;
 	race = mmap(NULL, sizeof(*race), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	expect(race != MAP_FAILED);
+	race->slowness = setting("SLOWNESS", 1);
 
 	printf("# SEED=%lu DURATION=%lu\n", seed, duration);
 	tap_case(run_race, "each process of the race ends as it should");

@@ -40,7 +40,7 @@ int random_cpu(void)
 
 void sleep_up_to(unsigned int milliseconds)
 {
-	usleep(below(1000 * milliseconds));
+	usleep(below(1000 * milliseconds) * race->slowness);
 }
 
 bool count(enum operation operation, const struct pmu *pmu, bool succeeded)

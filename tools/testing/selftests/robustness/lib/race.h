@@ -46,6 +46,8 @@ struct tally {
 };
 
 struct race {
+	/* Draws out each turn and pause, or a slow kernel would do little but take CPUs offline. */
+	unsigned int slowness;
 	_Atomic enum turn turn;
 	_Atomic bool over;
 	struct tally tallies[NR_OPERATIONS][MAX_PMUS];
