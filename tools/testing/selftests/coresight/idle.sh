@@ -17,10 +17,11 @@ keeps() {
 	same holes '' "$(holes)"
 }
 
+# A kernel with KASAN can outrun perf, and then the loop may lie in that hole.
 kernel_has_marks() {
 	interrupt await_deep_idle "$cpu" -- -e cs_etm//uk -C "$cpu" -m ,16M "${STEPS[@]}"
 	holes | grep 'deep idle'
-	tracewell report --csv | grep '^700,tick_b,'
+	holes | grep 'slow reader' || tracewell report --csv | grep '^700,tick_b,'
 }
 
 capture_goes_on() {
