@@ -86,6 +86,21 @@ long read_number(const char *path)
 	return number;
 }
 
+unsigned long kernel_symbol(const char *name)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "r");
+	unsigned long address;
+	char found[512];
+	bool more;
+
+	expect(symbols);
+	do
+		more = fscanf(symbols, "%lx %*c %511s%*[^\n]", &address, found) == 2;
+	while (more && strcmp(found, name));
+	fclose(symbols);
+	return more ? address : 0;
+}
+
 int try_write(const char *path, const char *value)
 {
 	int fd = open_or_fail(path, O_WRONLY);

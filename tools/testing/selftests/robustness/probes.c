@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each allocation in loading a module and in its probes can fail. */
+/* Each allocation in a module's start and in its probes can fail. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,6 +126,7 @@ int main(void)
 {
 	require_injection();
 	drivers_read();
+	inject_only_for_modules();
 	for (module = modules; module < modules + nr_modules; module++) {
 		tap_case(in_loader, "loading %s", module->name);
 		if (is_spe())

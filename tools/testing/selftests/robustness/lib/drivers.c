@@ -50,7 +50,7 @@ void drivers_read(void)
 	write_for_now("/proc/sys/kernel/perf_event_paranoid", "2");
 }
 
-/* From memory where it can, since the kernel warns if it finds no room to read a file into. */
+/* From memory where it can, since tests load a module hundreds of times. */
 int module_load(const struct module *module)
 {
 	int fd, err;

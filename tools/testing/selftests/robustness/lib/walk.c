@@ -33,6 +33,23 @@ void require_injection(void)
 		write_for_now(knobs[i], "0");
 }
 
+/* Modules lie together, on one side of the kernel. */
+void inject_only_for_modules(void)
+{
+	static const char *const injectors[] = { DEBUGFS "failslab", DEBUGFS "fail_page_alloc" };
+	unsigned long kernel = kernel_symbol("_stext");
+	bool below = kernel_symbol("cleanup_module") < kernel;
+	const char *bound = below ? "require-end" : "require-start";
+	const char *address = text("%#lx", below ? kernel : kernel_symbol("_etext"));
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(injectors); i++) {
+		const char *knob = text("%s/%s", injectors[i], bound);
+
+		tap_require(exists(knob), "CONFIG_FAULT_INJECTION_STACKTRACE_FILTER");
+		write_for_now(knob, address);
+	}
+}
+
 static void set_countdown(unsigned int count)
 {
 	char digits[16];

@@ -12,6 +12,12 @@
 void require_injection(void);
 
 /*
+ * Spares allocations that no module's code has asked for. Linux does not get over each of its own:
+ * it warns if it cannot describe a module's tracepoints, for one.
+ */
+void inject_only_for_modules(void);
+
+/*
  * Calls @try, on the first CPU, until @victim gets through the operation with no failure. @try puts
  * the operation between arm() and disarm(), and returns whether it came to harm.
  */
