@@ -12,6 +12,7 @@
 #include "lib/recording.h"
 
 #define CYCLES	       1000
+#define ROUNDS	       3
 #define WATCHED_CYCLES 24
 #define MAX_LIVE       256
 
@@ -48,19 +49,30 @@ static long spare_memory(void)
 	return slab_memory() + free_memory();
 }
 
-/* The machine's other work shows too, so this finds only what is near a page for each cycle. */
-static void no_pages(void)
+static long lost_in_cycles(long limit)
 {
-	long before, limit = CYCLES * getpagesize() / 2;
+	long before = spare_memory();
 
-	cycles(WATCHED_CYCLES);
-	before = spare_memory();
 	cycles(CYCLES);
 	expect_nothing_claimed();
 	/* The perf core frees events after a grace period. */
 	for (int tries = 0; tries < 100 && before - spare_memory() >= limit; tries++)
 		usleep(100 * 1000);
-	expect_that(before - spare_memory(), <, limit);
+	return before - spare_memory();
+}
+
+/*
+ * The machine's other work shows too, so this finds only what is near a page for each cycle. A leak
+ * shows in every round. KASAN's shadow of vmalloc space grows only until addresses are used again.
+ */
+static void no_pages(void)
+{
+	long limit = CYCLES * getpagesize() / 2, lost = limit;
+
+	cycles(WATCHED_CYCLES);
+	for (int round = 0; round < ROUNDS && lost >= limit; round++)
+		lost = lost_in_cycles(limit);
+	expect_that(lost, <, limit);
 }
 
 /* kfree_rcu() has no tracepoint. kmemleak watches the one object that goes that way. */

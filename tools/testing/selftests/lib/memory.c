@@ -8,6 +8,9 @@
 
 #define LINE_SIZE 256
 
+/* KASAN has a byte of shadow for this many. */
+#define SHADOW_SCALE 8
+
 /* After a zone's name, a line has its free blocks of each order. */
 static long in_blocks(const char *line)
 {
@@ -32,6 +35,13 @@ static long in_slabs(const char *line)
 	long pages;
 
 	return sscanf(line, " nr_slab_%*s %ld", &pages) == 1 ? pages : 0;
+}
+
+static long in_area(const char *line)
+{
+	long bytes;
+
+	return sscanf(line, "%*s %ld", &bytes) == 1 ? bytes / getpagesize() : 0;
 }
 
 /* Line by line, so that measuring takes no memory. */
@@ -60,4 +70,13 @@ long slab_memory(void)
 {
 	write_text("/proc/sys/vm/stat_refresh", "1");
 	return sum("/proc/zoneinfo", in_slabs) * getpagesize();
+}
+
+long shadow_memory(void)
+{
+	static int has_shadow = -1;
+
+	if (has_shadow < 0)
+		has_shadow = !!kernel_symbol("kasan_populate_vmalloc");
+	return has_shadow ? sum("/proc/vmallocinfo", in_area) * getpagesize() / SHADOW_SCALE : 0;
 }

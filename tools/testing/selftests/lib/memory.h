@@ -6,4 +6,7 @@
 long free_memory(void);
 long slab_memory(void);
 
+/* What KASAN takes to watch vmalloc space, or 0 on a kernel without it. */
+long shadow_memory(void);
+
 #endif

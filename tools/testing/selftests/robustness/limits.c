@@ -67,9 +67,9 @@ static void sink_adds_little(void)
 	long before;
 
 	expect_eq(event_open(&event, &attr, THIS_THREAD, cpu), 0);
-	before = free_memory();
+	before = shadow_memory() + free_memory();
 	event_map(&event, 0, LARGE_RING, true);
-	expect_that(before - free_memory(), <, LARGE_RING + LARGE_RING / 4);
+	expect_that(before - shadow_memory() - free_memory(), <, LARGE_RING + LARGE_RING / 8);
 }
 
 static void capture_size_is_limited(void)
