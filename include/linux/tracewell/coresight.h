@@ -176,7 +176,8 @@ enum tw_sink_rank {
  * @rank: how good a sink it is
  * @takes_windows: it can be given a contiguous window, mapped for DMA by the probed device
  * @alignment: of a window's start, for a CPU's own sink
- * @overshoot: how far that may write beyond a window's end
+ * @granule: the alignment of a window's end, which is a page at most
+ * @overshoot: how far the sink may write beyond a window's end
  * @groups: the driver's own sysfs files, where dev_get_drvdata() gives @priv
  */
 struct tw_component {
@@ -193,6 +194,7 @@ struct tw_component {
 	enum tw_sink_rank rank;
 	bool takes_windows;
 	size_t alignment;
+	size_t granule;
 	size_t overshoot;
 	const struct attribute_group **groups;
 };

@@ -14,11 +14,14 @@
 /* A buffer is drained long before it is full, but may have to be copied whole. */
 #define MAX_BUFFER_SIZE SZ_1M
 
-/* In a smaller ring, a CPU's own sink could run out of room before the reader is woken. */
-#define MIN_VIEW_PAGES 8
-
 /* A ring counts as full with up to this many pages free. */
 #define RESERVE_PAGES 3
+
+/* In a smaller ring, a CPU's own sink could run out of room before the reader is woken. */
+static size_t least_ring(const struct tw_component *sink)
+{
+	return 8 * sink->granule;
+}
 
 static size_t highest_watermark(int nr_pages)
 {
@@ -42,8 +45,6 @@ static int make_view(struct tw_mapping *mapping)
 	size_t nr_pages = mapping->ring.size / PAGE_SIZE, nr_viewed = 1 + 2 * nr_pages;
 	struct page **pages __free(kvfree) = NULL;
 
-	if (nr_pages < MIN_VIEW_PAGES)
-		return -EINVAL;
 	pages = kvmalloc_array(nr_viewed, sizeof(*pages), GFP_KERNEL);
 	mapping->scratch = alloc_page(GFP_KERNEL_ACCOUNT);
 	if (!pages || !mapping->scratch)
@@ -106,6 +107,8 @@ static int add_sink(struct tw_mapping *mapping, struct tw_session *session)
 	int err;
 
 	if (tw_is_cpu_sink(session->sink)) {
+		if (ring->size < least_ring(sink))
+			return -EINVAL;
 		ring->alignment = max(ring->alignment, sink->alignment);
 		return mapping->view ? 0 : make_view(mapping);
 	}
@@ -176,8 +179,9 @@ void *tw_mapping_create(struct perf_event *event, void **pages, int nr_pages, bo
 		int err = path ? add_sink(mapping, path->session) : 0;
 
 		if (err == -EINVAL)
-			tw_log("perf buffer of %s refused: %s needs %d pages; ask for more with -m",
-			       tw->name, tw_name(tw_path_sink(path)), MIN_VIEW_PAGES);
+			tw_log("perf buffer of %s refused: %s needs %zu KiB; ask for more with -m",
+			       tw->name, tw_name(tw_path_sink(path)),
+			       least_ring(&tw_path_sink(path)->component) / SZ_1K);
 		else if (err)
 			tw_log("perf buffer of %s refused: no memory for %s; ask for less with -m",
 			       tw->name, tw_name(tw_path_sink(path)));
@@ -211,10 +215,10 @@ int tw_mapping_request(const struct tw_mapping *mapping, const struct perf_outpu
 	struct tw_plan plan;
 
 	if (tw_is_cpu_sink(session->sink)) {
-		if (!mapping->view || sink->alignment > ring->alignment)
+		if (!mapping->view || sink->alignment > ring->alignment ||
+		    ring->size < least_ring(sink))
 			return -ENOBUFS;
-		plan = tw_ring_plan_virtual(ring, handle->head, capacity, handle->wakeup,
-					    sink->overshoot);
+		plan = tw_ring_plan_virtual(ring, handle->head, capacity, handle->wakeup, sink);
 		if (!plan.window)
 			return -ENOSPC;
 		window->scratch = mapping->view;

@@ -49,19 +49,20 @@ struct tw_plan tw_ring_plan_dma(const struct tw_ring *ring, unsigned long head, 
 EXPORT_SYMBOL_IF_KUNIT(tw_ring_plan_dma);
 
 /*
- * For a sink that sees the ring twice in a row, and stops at the end of a page. It is drained when
- * the reader wants to wake, but always with a quarter of the window to spare.
+ * For a sink that sees the ring twice in a row, and stops at the end of a granule. It is drained
+ * when the reader wants to wake, but always with a quarter of the window to spare.
  */
 struct tw_plan tw_ring_plan_virtual(const struct tw_ring *ring, unsigned long head, size_t capacity,
-				    unsigned long wakeup, size_t overshoot)
+				    unsigned long wakeup, const struct tw_component *sink)
 {
-	size_t within = offset_in_page(head), end = round_down(within + capacity, PAGE_SIZE);
-	size_t goal = ring->overwrite ? ring->size / 2 : max(wakeup - head, PAGE_SIZE);
+	size_t within = head & (sink->granule - 1);
+	size_t end = round_down(within + capacity, sink->granule);
+	size_t goal = ring->overwrite ? ring->size / 2 : max(wakeup - head, sink->granule);
 	size_t window;
 
-	if (end < within + PAGE_SIZE + overshoot)
+	if (end < within + sink->granule + sink->overshoot)
 		return (struct tw_plan){};
-	window = end - overshoot - within;
+	window = end - sink->overshoot - within;
 	goal = min3(goal, window - window / 4, (size_t)SZ_1G);
 	return (struct tw_plan){ window, round_down(goal, ring->alignment) };
 }

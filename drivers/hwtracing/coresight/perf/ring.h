@@ -39,7 +39,7 @@ size_t tw_ring_capacity(const struct tw_ring *ring, size_t free);
 struct tw_plan tw_ring_plan_copy(const struct tw_ring *ring);
 struct tw_plan tw_ring_plan_dma(const struct tw_ring *ring, unsigned long head, size_t capacity);
 struct tw_plan tw_ring_plan_virtual(const struct tw_ring *ring, unsigned long head, size_t capacity,
-				    unsigned long wakeup, size_t overshoot);
+				    unsigned long wakeup, const struct tw_component *sink);
 
 size_t tw_ring_copy(const struct tw_ring *ring, unsigned long head, size_t capacity,
 		    const struct tw_buffer *buffer);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The firmware's TRBE device is an interrupt and a set of CPUs. Each of those becomes a sink. */
+#include <linux/bitfield.h>
 #include <linux/cpuhotplug.h>
 #include <linux/interrupt.h>
 #include <linux/mm.h>
@@ -46,6 +47,14 @@ static int cpu_leaves(unsigned int cpu, struct hlist_node *node)
 	return 0;
 }
 
+/* The limit is aligned to the CPU's smallest translation granule, whichever the kernel uses. */
+static bool has_4k_granule(void)
+{
+	u64 features = read_sysreg(id_aa64mmfr0_el1);
+
+	return SYS_FIELD_GET(ID_AA64MMFR0_EL1, TGRAN4, features) != ID_AA64MMFR0_EL1_TGRAN4_NI;
+}
+
 static const char *describe(struct tw_component *component)
 {
 	struct trbe *trbe = component->priv;
@@ -53,6 +62,8 @@ static const char *describe(struct tw_component *component)
 
 	component->alignment = trbe->alignment;
 	component->overshoot = trbe->flaws & TRBE_SPILLS_PAST_LIMIT ? PAGE_SIZE : 0;
+	/* perf gives a plain user 128 KiB, which is too few pages where they are large. */
+	component->granule = has_4k_granule() && !component->overshoot ? SZ_4K : PAGE_SIZE;
 	return obstacle;
 }
 

@@ -116,32 +116,36 @@ static void dma_stays_in_its_block_and_in_free_space(struct kunit *test)
 	}
 }
 
-static void check_virtual(struct kunit *test, size_t head, size_t used, size_t overshoot)
+static void check_virtual(struct kunit *test, size_t head, size_t used, size_t granule,
+			  size_t overshoot)
 {
+	const struct tw_component sink = { .granule = granule, .overshoot = overshoot };
 	size_t capacity = tw_ring_capacity(&shape, RING_SIZE - 1 - used);
 	size_t wakeup = round_up(head + 1, RING_SIZE / 2);
-	struct tw_plan plan = tw_ring_plan_virtual(&shape, head, capacity, wakeup, overshoot);
+	struct tw_plan plan = tw_ring_plan_virtual(&shape, head, capacity, wakeup, &sink);
 
 	/* It waits only for a reader that has been woken. */
 	if (!plan.window) {
 		KUNIT_ASSERT_GE(test, used, RING_SIZE / 2);
+		KUNIT_ASSERT_LT(test, capacity, 2 * granule + overshoot);
 		return;
 	}
-	KUNIT_ASSERT_TRUE(test,
-			  PAGE_ALIGNED(head + plan.window) && plan.window + overshoot <= capacity);
+	KUNIT_ASSERT_TRUE(test, IS_ALIGNED(head + plan.window, granule));
+	KUNIT_ASSERT_LE(test, plan.window + overshoot, capacity);
 	KUNIT_ASSERT_TRUE(test, plan.goal && IS_ALIGNED(plan.goal, shape.alignment));
 	KUNIT_ASSERT_LE(test, plan.goal,
-			min(plan.window - plan.window / 4, wakeup - head + PAGE_SIZE));
+			min(plan.window - plan.window / 4, wakeup - head + granule));
 }
 
-static void virtual_window_ends_on_a_free_page_after_its_goal(struct kunit *test)
+static void virtual_window_ends_on_a_free_granule_after_its_goal(struct kunit *test)
 {
 	const size_t step = PAGE_SIZE / 8 + TW_RING_ALIGNMENT;
 
 	for (size_t head = 0; head < 2 * RING_SIZE; head += step) {
 		for (size_t used = 0; used < RING_SIZE; used += step) {
-			check_virtual(test, head, used, 0);
-			check_virtual(test, head, used, PAGE_SIZE);
+			check_virtual(test, head, used, PAGE_SIZE / 4, 0);
+			check_virtual(test, head, used, PAGE_SIZE, 0);
+			check_virtual(test, head, used, PAGE_SIZE, PAGE_SIZE);
 		}
 	}
 }
@@ -151,7 +155,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(padding_decodes_as_nothing),
 	KUNIT_CASE(copy_keeps_the_oldest_or_for_a_snapshot_the_newest),
 	KUNIT_CASE(dma_stays_in_its_block_and_in_free_space),
-	KUNIT_CASE(virtual_window_ends_on_a_free_page_after_its_goal),
+	KUNIT_CASE(virtual_window_ends_on_a_free_granule_after_its_goal),
 	{},
 };
 

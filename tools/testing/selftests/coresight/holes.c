@@ -9,7 +9,7 @@
 #include "lib/loops.h"
 #include "lib/recording.h"
 
-#define TINY_RING (8UL * getpagesize())
+#define TINY_RING (32 * KIB)
 
 static const struct sink *sink;
 static int cpu;
@@ -57,8 +57,8 @@ static void ring_fills(void)
 	expect_eq(haul.causes, 1 << TW_HOLE_NO_ROOM);
 	expect_eq(haul.holes, 1);
 	expect_eq(read_number(sink_file(sink, "holes")), marked + 1);
-	/* A TRBE takes whole pages. */
-	expect_that(haul.bytes, >, size - (sink->kind == TRBE ? 3 * getpagesize() : 256));
+	/* A TRBE takes whole granules. */
+	expect_that(haul.bytes, >, size - (sink->kind == TRBE ? 12 * KIB : 256));
 	expect_that(haul.bytes, <, size);
 	expect_goes_on(&event);
 }

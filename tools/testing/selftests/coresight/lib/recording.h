@@ -10,8 +10,8 @@
 /* Enough for a short loop, and within an unprivileged user's limit. */
 #define SMALL_RING (128 * KIB)
 
-/* The least that @sink takes. */
-#define LEAST_RING(sink) (((sink)->kind == TRBE ? 8UL : 1UL) * getpagesize())
+/* The least that @sink takes, where pages are that small. */
+#define LEAST_RING(sink) ((sink)->kind == TRBE ? 32 * KIB : 4 * KIB)
 
 #define SHORT_LOOP 500
 
