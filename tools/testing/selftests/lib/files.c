@@ -86,19 +86,22 @@ long read_number(const char *path)
 	return number;
 }
 
-unsigned long kernel_symbol(const char *name)
+struct symbol kernel_symbol(const char *name)
 {
 	FILE *symbols = fopen("/proc/kallsyms", "r");
+	struct symbol symbol = {};
 	unsigned long address;
 	char found[512];
-	bool more;
 
 	expect(symbols);
-	do
-		more = fscanf(symbols, "%lx %*c %511s%*[^\n]", &address, found) == 2;
-	while (more && strcmp(found, name));
+	while (!symbol.end && fscanf(symbols, "%lx %*c %511s%*[^\n]", &address, found) == 2) {
+		if (symbol.start)
+			symbol.end = address;
+		else if (!strcmp(found, name))
+			symbol.start = address;
+	}
 	fclose(symbols);
-	return more ? address : 0;
+	return symbol;
 }
 
 int try_write(const char *path, const char *value)

@@ -20,8 +20,12 @@ void *read_bytes(const char *path, size_t *size);
 char *read_text(const char *path);
 long read_number(const char *path);
 
-/* Returns 0 if the kernel has no such symbol. */
-unsigned long kernel_symbol(const char *name);
+struct symbol {
+	unsigned long start, end;
+};
+
+/* Returns zeros if the kernel has no such symbol. */
+struct symbol kernel_symbol(const char *name);
 
 /* Returns 0 or the negative errno of the write. */
 int try_write(const char *path, const char *value);

@@ -77,6 +77,6 @@ long shadow_memory(void)
 	static int has_shadow = -1;
 
 	if (has_shadow < 0)
-		has_shadow = !!kernel_symbol("kasan_populate_vmalloc");
+		has_shadow = !!kernel_symbol("kasan_populate_vmalloc").start;
 	return has_shadow ? sum("/proc/vmallocinfo", in_area) * getpagesize() / SHADOW_SCALE : 0;
 }

@@ -33,21 +33,31 @@ void require_injection(void)
 		write_for_now(knobs[i], "0");
 }
 
-/* Modules lie together, on one side of the kernel. */
-void inject_only_for_modules(void)
+static void set_stack_filter(const char *bound, unsigned long address)
 {
 	static const char *const injectors[] = { DEBUGFS "failslab", DEBUGFS "fail_page_alloc" };
-	unsigned long kernel = kernel_symbol("_stext");
-	bool below = kernel_symbol("cleanup_module") < kernel;
-	const char *bound = below ? "require-end" : "require-start";
-	const char *address = text("%#lx", below ? kernel : kernel_symbol("_etext"));
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(injectors); i++) {
 		const char *knob = text("%s/%s", injectors[i], bound);
 
 		tap_require(exists(knob), "CONFIG_FAULT_INJECTION_STACKTRACE_FILTER");
-		write_for_now(knob, address);
+		write_for_now(knob, text("%#lx", address));
 	}
+}
+
+void inject_only_for_modules(void)
+{
+	struct symbol bus_register = kernel_symbol("bus_register");
+	unsigned long kernel = kernel_symbol("_stext").start;
+
+	/* Modules lie together, on one side of the kernel. */
+	if (kernel_symbol("cleanup_module").start < kernel)
+		set_stack_filter("require-end", kernel);
+	else
+		set_stack_filter("require-start", kernel_symbol("_etext").start);
+	/* When it fails half-way, it unregisters a lock key that it has not yet registered. */
+	set_stack_filter("reject-start", bus_register.start);
+	set_stack_filter("reject-end", bus_register.end);
 }
 
 static void set_countdown(unsigned int count)
