@@ -131,6 +131,9 @@ static bool try_capture(void)
 
 static void walk_operation(void)
 {
+	/* The perf core loses its list of a ring's pages if it cannot get the first. */
+	if (operation == try_map)
+		inject_only_for_modules();
 	walk(pmu, getpid(), operation);
 }
 

@@ -124,10 +124,15 @@ static void on_late_cpu(void)
 
 int main(void)
 {
+	const char *only = getenv("MODULE") ?: "";
+
 	require_injection();
+	tap_require(exists(text("/sys/module/%s", only)), "the module that MODULE names");
 	drivers_read();
 	inject_only_for_modules();
 	for (module = modules; module < modules + nr_modules; module++) {
+		if (*only && strcmp(module->name, only))
+			continue;
 		tap_case(in_loader, "loading %s", module->name);
 		if (is_spe())
 			tap_case(in_hotplug_thread, "making SPE's PMU, as its first CPU does");
