@@ -248,12 +248,20 @@ void flow_run(struct flow *flow, u64 address, struct run run)
 
 void flow_branch(struct flow *flow, enum branch_kind kind, bool indirect)
 {
+	struct branch *row = &flow->pending;
+
 	/* A muted branch may be the first that this job answers for. */
 	if (flow->verdict != WANTED)
 		return;
-	flow->pending = new_row(flow, kind);
-	flow->pending.from = place_of(flow, flow->last);
-	flow->pending.indirect = indirect;
+	/* In place: to clear and copy a new row would take an eighth of an export's time. */
+	row->kind = kind;
+	row->cause = NULL;
+	row->time = flow->time;
+	row->timestamp = flow->timestamp;
+	row->context = flow->context;
+	row->from = place_of(flow, flow->last);
+	row->to = (struct place){};
+	row->indirect = indirect;
 	if (kind == BRANCH_ERET)
 		hurry(flow);
 }

@@ -2,6 +2,8 @@
 #include "export/counts.h"
 #include "spe/sample.h"
 
+#define RECENT_SLOTS 4096
+
 /* A count as the decoder sees it: its ends may lie in two binaries. */
 struct edge {
 	struct edge_key {
@@ -11,9 +13,10 @@ struct edge {
 	u64 times, mispredicted;
 };
 
-/* One worker's share. */
+/* One worker's share. A few branches are taken again and again, so it remembers their edges. */
 struct share {
 	struct hash edges;
+	struct edge *recent[RECENT_SLOTS];
 	u64 branch_samples, ranged_samples;
 };
 
@@ -40,6 +43,15 @@ static void on_run(struct worker *worker, const struct context *context, const s
 		add_range(worker, run->dso, run->address, run->address + last, run->count);
 }
 
+static struct edge *recent_edge(struct share *share, struct edge_key key)
+{
+	struct edge **edge = &share->recent[(key.from + 3 * key.to) / 4 % RECENT_SLOTS];
+
+	if (!*edge || memcmp(&(*edge)->key, &key, sizeof(key)))
+		*edge = edge_of(&share->edges, key);
+	return *edge;
+}
+
 static void on_branch(struct worker *worker, const struct branch *branch)
 {
 	struct edge_key key = { branch->from.dso, NULL, COUNT_BRANCH, branch->from.offset };
@@ -53,7 +65,7 @@ static void on_branch(struct worker *worker, const struct branch *branch)
 		key.to_dso = branch->to.dso;
 		key.to = branch->to.offset;
 	}
-	edge_of(&worker_local(worker, struct share)->edges, key)->times++;
+	recent_edge(worker_local(worker, struct share), key)->times++;
 }
 
 static void add_sampled_branch(struct worker *worker, const struct sample *sample, u64 events)
