@@ -96,7 +96,8 @@ def export_heaps(name: str, longer: str, times: int) -> None:
 
 
 def export_heap_of_runs(name: str, runs: int) -> None:
-    command = export("bolt", name)
+    # So early in the trace the program has not begun, and bolt will not choose a library.
+    command = [*export("bolt", name), "--binary", "ld-linux-aarch64.so.1"]
     one, many = (once(command + ["-i", name] * more).heap / MIB for more in (0, runs - 1))
     print(f"export bolt: {one:.0f} MiB of heap for a run of 2 MiB, and {many:.0f} for {runs} runs")
 
