@@ -43,10 +43,12 @@ busy_cpus() {
 }
 
 # Stock perf starts afresh at each piece, so it counts right only if each has its sync points.
+# The rings are small enough to cut the loops. A shared sink takes twice the trace of a TRBE.
 pieces() {
-	local one=${cpus[0]}
+	local one=${cpus[0]} ring=64K
 
-	whole 16000 taskset -c "$one,$cpu" "${RECORD[@]}" -e cs_etm//u -m ,32K \
+	[[ ${sink_of[cpu]} != trbe* ]] || ring=32K
+	whole 16000 taskset -c "$one,$cpu" "${RECORD[@]}" -e cs_etm//u -m ",$ring" \
 		"$workload" together=8000
 	expect_counts perf.data "$one:a=8000" "$cpu:a=8000"
 }

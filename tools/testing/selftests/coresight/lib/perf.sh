@@ -38,9 +38,10 @@ tally() {
 }
 
 # perf_counts FILE [FIELD]: the returns from tick_a and tick_b, as stock perf decodes them.
+# These are counted as instructions, since its list of branches lacks each CPU's last in each ring.
 perf_counts() {
-	perf script -i "$1" --itrace=b -F "${2:-cpu},ip,sym" >"$1.perf" || return
-	grep ' tick_[ab]$' "$1.perf" | tr '[]_' ' ' | awk '{ print $1, $4 }' | tally
+	perf script -i "$1" --itrace=i1i -S tick_a,tick_b -F "${2:-cpu},ip,sym" >"$1.perf" || return
+	tr '[]_' ' ' <"$1.perf" | awk '{ print $1, $4 }' | tally
 }
 
 # tracewell_counts FILE [COLUMN]
