@@ -54,7 +54,7 @@ deb:
 # For any compiler and headers that a machine may have. sudo would drop the PATH that leads to perf.
 report:
 	@$(CC) -dumpmachine | grep -q ^aarch64 || { \
-		echo 'This needs an arm64 machine with gcc; see Documentation/first-run.rst.' >&2; exit 1; }
+		echo 'This needs an arm64 machine with gcc; see Documentation/user/first-run.rst.' >&2; exit 1; }
 	@command -v tracewell >/dev/null || $(MAKE) -s tool
 	@$(MAKE) -s -C tools/testing/selftests O='$(CURDIR)/build/report' FOLDERS='coresight spe' WERROR=
 	@$(SUDO) env PATH="$$PATH:$(CURDIR)/build/bin:/usr/sbin" \

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Builds $(O)/bin/tracewell. Documentation/decoder.rst describes the other targets.
+# Builds $(O)/bin/tracewell. Documentation/developer/decoder.rst describes the other targets.
 #   CROSS_COMPILE=aarch64-linux-gnu-  for another machine
 #   STATIC=1                          as one file that needs no library
 #   BPF=0                             without libbpf, and so without ids --watch

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Chooses trace IDs; Documentation/trace-ids.rst gives the reasons. */
+/* Chooses trace IDs; Documentation/user/trace-ids.rst gives the reasons. */
 #include <kunit/static_stub.h>
 #include <kunit/visibility.h>
 #include <linux/slab.h>

@@ -3,7 +3,7 @@
 # Usage: report
 #
 # Runs doctor, and the tests that are safe on a machine in use. It leaves one text file in the
-# working directory, which Documentation/first-run.rst describes.
+# working directory, which Documentation/user/first-run.rst describes.
 # shellcheck disable=SC2317 # section calls the functions
 
 here=$(realpath "$(dirname "$0")")

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What doctor's checks share. Documentation/doctor.rst describes them. */
+/* What doctor's checks share. Documentation/user/troubleshooting.rst describes them. */
 #ifndef TRACEWELL_CMD_DOCTOR_H
 #define TRACEWELL_CMD_DOCTOR_H
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The program that perf.data beside it traced. Documentation/tool.rst says how both are made.
+ * The program that perf.data beside it traced. Documentation/user/tool.rst says how both are made.
  * It has no C library, so the binary holds this code alone.
  */
 #define EXIT 93

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs the text tests of cases/. Documentation/decoder.rst describes their form."""
+"""Runs the text tests of cases/. Documentation/developer/decoder.rst describes their form."""
 
 import codecs
 import re

@@ -57,14 +57,16 @@ def test_the_version_is_the_packages():
 
 
 def test_the_manual_has_each_reason():
-    table = (MANUAL / "tool.rst").read_text().split("Why trace may not decode")[1].split("\n\n")[2]
+    page = (MANUAL / "user/tool.rst").read_text()
+    table = page.split("Why trace may not decode")[1].split("\n\n")[2]
     reasons = re.findall(r'\] = { "(.*?)"', (FOLDER / "lib/base/reason.c").read_text())
     assert reasons
     same(re.findall(r"^``(.*?)``", table, re.MULTILINE), reasons)
 
 
 def test_the_library_is_layered_as_the_manual_says():
-    table = re.search(r"^=+ =+\n(.*?)^=+ ", (MANUAL / "decoder.rst").read_text(), re.M | re.S)[1]
+    page = (MANUAL / "developer/decoder.rst").read_text()
+    table = re.search(r"^=+ =+\n(.*?)^=+ ", page, re.M | re.S)[1]
     layers = re.findall(r"^``(\w+)", table, re.MULTILINE)
     same(set(layers), {part.stem for part in (FOLDER / "lib").iterdir()})
     for path in (FOLDER / "lib").rglob("*.[ch]"):

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The sysfs and /dev files of capture; Documentation/sysfs.rst describes them. */
+/* The sysfs and /dev files of capture; Documentation/user/sysfs.rst describes them. */
 #include <linux/cpu.h>
 #include <linux/fs.h>
 #include <linux/mm.h>

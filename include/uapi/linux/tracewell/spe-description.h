@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
  * A data-source encoding as text, such as "0x0=l1d,0x8=l2,0x9=peer-core+modified". The driver's
- * caps, an administrator and the tool's user all speak it; Documentation/spe.rst has the rules.
+ * caps, an administrator and the tool's user all speak it; see Documentation/user/spe.rst.
  */
 #ifndef _UAPI_LINUX_TRACEWELL_SPE_DESCRIPTION_H
 #define _UAPI_LINUX_TRACEWELL_SPE_DESCRIPTION_H

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Builds and boots the virtual board; see Documentation/runner.rst."""
+"""Builds and boots the virtual board; see Documentation/developer/testing.rst."""

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The rules that Linux's own code is known to break. Documentation/board.rst explains each."""
+"""The rules that Linux is known to break; see Documentation/developer/board-rules.rst."""
 
 import argparse
 import re

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The PMUs that a recording's header describes. Documentation/spe.rst has the form of the caps. */
+/* The PMUs that a recording's header describes. Documentation/user/spe.rst has the caps' form. */
 #ifndef TRACEWELL_FILE_PMUS_H
 #define TRACEWELL_FILE_PMUS_H
 

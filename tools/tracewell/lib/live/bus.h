@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The running machine's CoreSight bus. Documentation/sysfs.rst describes its files. */
+/* The running machine's CoreSight bus. Documentation/user/sysfs.rst describes its files. */
 #ifndef TRACEWELL_LIVE_BUS_H
 #define TRACEWELL_LIVE_BUS_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the recipes of Documentation/export.rst optimise. export.test knows each line's count. */
+/* What the recipes of the manual's export.rst optimise. export.test knows each line's count. */
 #include <stdio.h>
 
 #define ROUNDS 30000

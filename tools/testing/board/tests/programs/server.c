@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The server of Documentation/recipes.rst. Its trace is larger than the ring. */
+/* The server of Documentation/user/recipes.rst. Its trace is larger than the ring. */
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
