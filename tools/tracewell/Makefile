@@ -20,7 +20,7 @@ BOARD := $(abspath ../testing/board)
 TRACE := $(O)/bench/trace
 CHECKED := $(O)/sanitized
 
-FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Ilib -I../../include/uapi -Wall -Wextra -Wshadow \
+FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -I. -Ilib -I../../include/uapi -Wall -Wextra -Wshadow \
 	-Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers
 LIBS = -lopencsd_c_api -lopencsd -liberty $(shell $(PKG_CONFIG) --libs \
 	$(if $(LINK_STATIC),--static) libdw libelf libzstd zlib 2>/dev/null || echo -ldw -lelf -lzstd -lz)
@@ -37,12 +37,13 @@ FOREIGN := $(if $(filter aarch64%,$(notdir $(CROSS_COMPILE))),:arm64)
 PACKAGES := $(OBJ)/.packages$(LINK_STATIC)
 
 LIBRARY := $(wildcard lib/*.c lib/*/*.c)
-SOURCES := main.c $(wildcard cmd/*.c) $(LIBRARY) $(if $(LINK_STATIC),static/elfutils.c)
+LIVE := $(wildcard live/*.c live/doctor/*.c live/pack/*.c)
+SOURCES := main.c $(wildcard cmd/*.c) $(LIVE) $(LIBRARY) $(if $(LINK_STATIC),static/elfutils.c)
 PYTHON := PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests TRACEWELL=$(TOOL) python3
 
 all: $(TOOL)
 
-include bpf/build.mk
+include live/bpf/build.mk
 
 $(TOOL): $(SOURCES:%.c=$(OBJ)/%.o) $(O)/tool/.variant
 $(OBJ)/bench/opencsd: $(OBJ)/bench/opencsd.o $(LIBRARY:%.c=$(OBJ)/%.o)

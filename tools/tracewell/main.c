@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "cmd/command.h"
-#include "cmd/live.h"
+#include "live/live.h"
 
 #define VERSION "0.1.0"
 
@@ -23,7 +23,7 @@ static const struct command {
 	{ "pack", cmd_pack, "makes a recording of what a sink captured through sysfs" },
 };
 
-static int usage(FILE *to, enum status status)
+static int main_usage(FILE *to, enum status status)
 {
 	fputs("Usage: tracewell COMMAND [OPTION]...\n\n", to);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
@@ -39,14 +39,14 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "C.UTF-8");
 	xmalloc_set_program_name("tracewell");
 	if (argc < 2)
-		return usage(stderr, STATUS_USAGE);
+		return main_usage(stderr, STATUS_USAGE);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(argv[1], commands[i].name))
 			return commands[i].run(argc - 1, argv + 1);
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
-		return usage(stdout, STATUS_DONE);
+		return main_usage(stdout, STATUS_DONE);
 	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-v") || !strcmp(argv[1], "version"))
 		return puts("tracewell " VERSION) < 0 ? STATUS_UNUSABLE : STATUS_DONE;
 	complain("there is no command '%s'", argv[1]);
-	return usage(stderr, STATUS_USAGE);
+	return main_usage(stderr, STATUS_USAGE);
 }

@@ -9,8 +9,8 @@
 
 static u64 instructions;
 
-static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t index, u8 id,
-				       const ocsd_generic_trace_elem *element)
+static ocsd_datapath_resp_t peer_on_element(const void *context, ocsd_trc_index_t index, u8 id,
+					    const ocsd_generic_trace_elem *element)
 {
 	if (element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)
 		instructions += element->num_instr_range;
@@ -57,7 +57,7 @@ int main(int argc, char **argv)
 			ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I,
 					       OCSD_CREATE_FLG_FULL_DECODER, &config, &id);
 	}
-	ocsd_dt_set_gen_elem_outfn(tree, on_element, NULL);
+	ocsd_dt_set_gen_elem_outfn(tree, peer_on_element, NULL);
 	thread = tasks_thread(tasks, recording.aux.fragments.at->tid, (struct window){});
 	vec_for_each(map, &tasks_space(tasks, thread, tasks_now(tasks))->maps)
 		add_code(tree, map);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tracewell branches: each taken branch, exception and gap. */
-#include "command.h"
+#include "cmd/command.h"
 
 static const struct column columns[] = {
 	{ "time", 16 },	      { "cpu", 3 },
@@ -25,7 +25,7 @@ static void print_branch(struct worker *worker, const struct branch *branch)
 	struct cursor cursor = { worker->visitor->shared, &worker->out };
 	const struct place *from = &branch->from, *to = &branch->to;
 
-	/* A row is its source's, if it has one. A gap may hide any binary. */
+	/* --dsos selects by the branch's source. Gaps always pass: they may hide any binary. */
 	if (branch->kind != BRANCH_GAP && !worker_wants_dso(worker, (from->known ? from : to)->dso))
 		return;
 	cell_time(&cursor, branch->time);

@@ -2,8 +2,8 @@
 /* tracewell info: what a recording holds, and why any of it does not decode. */
 #include <stdio.h>
 
-#include "command.h"
-#include "out/output.h"
+#include "cli/output.h"
+#include "cmd/command.h"
 #include "spe/encoding.h"
 
 #define HOLES_FOR_PEOPLE 10 /* of each cause */
@@ -28,7 +28,7 @@ static void end_row(struct cursor *cursor, const char *detail)
 	cell_time(cursor, 0);
 }
 
-static void say(struct cursor *cursor, const char *item, const char *value)
+static void info_say(struct cursor *cursor, const char *item, const char *value)
 {
 	if (!value)
 		return;
@@ -37,7 +37,7 @@ static void say(struct cursor *cursor, const char *item, const char *value)
 	end_row(cursor, NULL);
 }
 
-static void count(struct cursor *cursor, const char *item, u64 value, const char *detail)
+static void info_count(struct cursor *cursor, const char *item, u64 value, const char *detail)
 {
 	cell_text(cursor, item);
 	cell_number(cursor, true, value);
@@ -54,14 +54,15 @@ static void describe_etm(struct cursor *cursor, const struct session *session)
 	};
 	const struct metadata *metadata = &session->recording.metadata;
 
-	say(cursor, "trace", protocols[metadata->units.at->protocol]);
-	say(cursor, "format", session->recording.aux.raw ? "raw" : "formatted");
-	say(cursor, "trace IDs from", metadata->ids_announced ? "the driver" : "perf's metadata");
-	say(cursor, "bursts", session->recording.scope.bursts ? "autofdo" : NULL);
-	say(cursor, "threads from", registers[metadata->thread_register]);
-	count(cursor, "instructions", session->totals.decoded, NULL);
+	info_say(cursor, "trace", protocols[metadata->units.at->protocol]);
+	info_say(cursor, "format", session->recording.aux.raw ? "raw" : "formatted");
+	info_say(cursor, "trace IDs from",
+		 metadata->ids_announced ? "the driver" : "perf's metadata");
+	info_say(cursor, "bursts", session->recording.scope.bursts ? "autofdo" : NULL);
+	info_say(cursor, "threads from", registers[metadata->thread_register]);
+	info_count(cursor, "instructions", session->totals.decoded, NULL);
 	if (session->totals.cycles)
-		count(cursor, "cycles", session->totals.cycles, NULL);
+		info_count(cursor, "cycles", session->totals.cycles, NULL);
 }
 
 static char *origin_of(const struct encoding *encoding)
@@ -85,7 +86,7 @@ static void say_bias(struct cursor *cursor, struct bias bias, const struct cpus 
 	char *detail = xasprintf("%s%s: some operations are sampled more often than others",
 				 bias.unsure ? "perhaps on " : "on ", where);
 
-	count(cursor, "biased by erratum", bias.erratum, detail);
+	info_count(cursor, "biased by erratum", bias.erratum, detail);
 	free(detail);
 	free(where);
 }
@@ -120,7 +121,7 @@ static void describe_spe(struct cursor *cursor, const struct session *session)
 	bool sampled[1 + MAX_CPUS] = { !recording->aux.fragments.len };
 	char *said = NULL;
 
-	say(cursor, "trace", "SPE");
+	info_say(cursor, "trace", "SPE");
 	vec_for_each(fragment, &recording->aux.fragments)
 		if (fragment->cpu >= UNKNOWN && fragment->cpu < MAX_CPUS)
 			sampled[1 + fragment->cpu] = true;
@@ -142,7 +143,7 @@ static void describe_spe(struct cursor *cursor, const struct session *session)
 	}
 	free(said);
 	list_biases(cursor, recording, sampled);
-	count(cursor, "samples", session->totals.decoded, NULL);
+	info_count(cursor, "samples", session->totals.decoded, NULL);
 }
 
 static void list_guests(struct cursor *cursor, const struct session *session)
@@ -220,17 +221,18 @@ static void list_holes(struct cursor *cursor, const struct holes *holes, enum re
 		if (listed->hole.reason == reason && found++ < limit)
 			show_hole(cursor, &listed->hole);
 	if (found > limit)
-		count(cursor, "more such holes", found - limit, "--csv lists them all");
+		info_count(cursor, "more such holes", found - limit, "--csv lists them all");
 }
 
-static void explain(struct cursor *cursor, const struct session *session, const struct holes *holes)
+static void info_explain(struct cursor *cursor, const struct session *session,
+			 const struct holes *holes)
 {
 	for (int i = 0; i < NR_REASONS; i++) {
 		const struct reason_text *text = &reason_texts[i];
 		char *detail = concat(text->counted, ". Remedy: ", text->remedy, NULL);
 
 		if (session->totals.reasons[i])
-			count(cursor, text->name, session->totals.reasons[i], detail);
+			info_count(cursor, text->name, session->totals.reasons[i], detail);
 		if (is_loss(i))
 			list_holes(cursor, holes, i);
 		free(detail);
@@ -242,7 +244,7 @@ static void explain(struct cursor *cursor, const struct session *session, const 
 			continue;
 		why = dso_why_missing(*dso);
 		detail = concat((*dso)->name, ": ", why, NULL);
-		count(cursor, "missing binary", (*dso)->missed, detail);
+		info_count(cursor, "missing binary", (*dso)->missed, detail);
 		free(detail);
 		free(why);
 	}
@@ -268,29 +270,29 @@ int cmd_info(int argc, char **argv)
 	session_decode(session, &visitor);
 	if (session->csv)
 		table_header(&table, &out);
-	say(&cursor, "file", session->input);
-	say(&cursor, "perf", recording->perf_version);
-	say(&cursor, "kernel", recording->os_release);
+	info_say(&cursor, "file", session->input);
+	info_say(&cursor, "perf", recording->perf_version);
+	info_say(&cursor, "kernel", recording->os_release);
 	if (recording->aux.bytes)
-		say(&cursor, "buffers", recording->aux.per_thread ? "per-thread" : "per-CPU");
-	say(&cursor, "mode", recording->aux.snapshot ? "snapshot" : NULL);
+		info_say(&cursor, "buffers", recording->aux.per_thread ? "per-thread" : "per-CPU");
+	info_say(&cursor, "mode", recording->aux.snapshot ? "snapshot" : NULL);
 	if (recording->metadata.units.len)
-		count(&cursor, "CPUs", recording->metadata.units.len, NULL);
-	count(&cursor, "threads", recording->tasks.nr_threads, NULL);
-	count(&cursor, "trace bytes", recording->aux.bytes, NULL);
-	count(&cursor, "fragments", recording->aux.fragments.len, NULL);
+		info_count(&cursor, "CPUs", recording->metadata.units.len, NULL);
+	info_count(&cursor, "threads", recording->tasks.nr_threads, NULL);
+	info_count(&cursor, "trace bytes", recording->aux.bytes, NULL);
+	info_count(&cursor, "fragments", recording->aux.fragments.len, NULL);
 	if (recording->metadata.kind == TRACE_ETM)
 		describe_etm(&cursor, session);
 	else if (recording->metadata.kind == TRACE_SPE)
 		describe_spe(&cursor, session);
 	list_guests(&cursor, session);
 	vec_sort(&holes.all, in_file_order);
-	explain(&cursor, session, &holes);
+	info_explain(&cursor, session, &holes);
 	free(holes.all.at);
 	failure = session_failure(session);
-	say(&cursor, "result", failure);
+	info_say(&cursor, "result", failure);
 	table_print(&out);
-	/* Its reasons are its result, so they are kept even if nothing decoded. */
+	/* The list of reasons is this command's result, so keep it even if nothing decoded. */
 	written = output_close(true);
 	if (failure)
 		complain("%s", failure);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/scan.h"
-#include "command.h"
+#include "cmd/command.h"
 #include "file/input.h"
 #include "report/profile.h"
 
@@ -50,11 +50,11 @@ static bool parse_ids(struct id_list *list, const char *text)
 	u64 id;
 
 	do {
-		if (!take_number(&text, INT_MAX, &id))
+		if (!scan_number(&text, INT_MAX, &id))
 			return false;
 		*vec_push(list) = (int)id;
-	} while (take_char(&text, ','));
-	return take_char(&text, '\0');
+	} while (scan_char(&text, ','));
+	return scan_char(&text, '\0');
 }
 
 /* Names may have blanks within them, but not around them. */
@@ -81,7 +81,7 @@ static bool read_names(struct name_list *list, const char *path)
 {
 	size_t before = list->len;
 
-	if (!read_lines(path, take_listed_name, list))
+	if (!file_read_lines(path, take_listed_name, list))
 		return complain("%s %s", path, file_problem(path) ?: "does not exist");
 	return list->len > before || complain("%s lists no name", path);
 }
@@ -102,7 +102,7 @@ static bool parse_names(struct name_list *list, const char *text)
 			ok = *name;
 		}
 		text += len;
-	} while (ok && take_char(&text, ','));
+	} while (ok && scan_char(&text, ','));
 	return ok;
 }
 
@@ -139,15 +139,15 @@ static bool parse_groups(unsigned int *groups, const char *text)
 	do {
 		size_t len, i = 0;
 
-		skip_spaces(&text);
+		scan_spaces(&text);
 		len = strcspn(text, ", \t");
 		while (strlen(keys[i].name) != len || strncasecmp(text, keys[i].name, len))
 			if (++i == ARRAY_SIZE(keys))
 				return false;
 		*groups |= keys[i].groups;
 		text += len;
-	} while (take_char(&text, ','));
-	return take_char(&text, '\0');
+	} while (scan_char(&text, ','));
+	return scan_char(&text, '\0');
 }
 
 static bool parse_view(enum report_view *view, const char *text)
@@ -159,7 +159,7 @@ static bool parse_view(enum report_view *view, const char *text)
 	};
 
 	for (*view = VIEW_CACHE_LINE; *view < ARRAY_SIZE(names); ++*view)
-		if (is_word(text, names[*view]))
+		if (scan_is_word(text, names[*view]))
 			return true;
 	return false;
 }
@@ -177,7 +177,7 @@ static bool parse_encoding(struct tw_spe_description *encoding, const char *text
 	}
 	if (span_starts_with(entries, BYTE_ORDER_MARK))
 		span_take(&entries, strlen(BYTE_ORDER_MARK));
-	problem = description_parse(encoding, (const char *)entries.data, entries.size);
+	problem = pmus_parse_description(encoding, (const char *)entries.data, entries.size);
 	if (!problem)
 		return encoding->count || complain("--data-source has no entries");
 	complain("--data-source is malformed at %s", problem);
@@ -207,7 +207,7 @@ static bool parse_directory(const char **path, const char *text, const char *opt
 	return true;
 }
 
-static bool take(void *request, int key, const char *text)
+static bool options_take(void *request, int key, const char *text)
 {
 	struct session *session = request;
 	u64 threads = 0;
@@ -271,7 +271,7 @@ static bool take(void *request, int key, const char *text)
 	case 'g':
 		return parse_path(&session->search.guest_vmlinux, text);
 	case 'j':
-		if (!take_number(&text, MAX_THREADS, &threads) || !take_char(&text, '\0') ||
+		if (!scan_number(&text, MAX_THREADS, &threads) || !scan_char(&text, '\0') ||
 		    !threads)
 			return complain("-j takes a number from 1 to %d", MAX_THREADS);
 		session->threads = (int)threads;
@@ -283,7 +283,7 @@ static bool take(void *request, int key, const char *text)
 
 void options_parse(struct session *session, int argc, char **argv)
 {
-	static const struct usage usage = { rows, "i:o:s:C:c:d:k:j:fh", "", take };
+	static const struct usage usage = { rows, "i:o:s:C:c:d:k:j:fh", "", options_take };
 	bool ok = true;
 
 	session->threads = (int)min(sysconf(_SC_NPROCESSORS_ONLN), DEFAULT_THREADS);

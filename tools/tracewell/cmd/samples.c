@@ -2,7 +2,7 @@
 /* tracewell samples: each SPE record. */
 #include <stdio.h>
 
-#include "command.h"
+#include "cmd/command.h"
 #include "spe/sample.h"
 
 static const struct column columns[] = {

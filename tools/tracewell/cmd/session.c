@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
-#include "code/find.h"
-#include "command.h"
-#include "out/output.h"
+#include "cli/output.h"
+#include "cmd/command.h"
 
 #define BRIEF_BINARIES 5
 
@@ -35,15 +34,15 @@ void sessions_open(struct sessions *sessions, const struct session *options, enu
 		*vec_push(&sessions->all) = session;
 		session->input = *input;
 		session->search.found = &sessions->found;
-		if (!output_spares(options->output, *input) ||
+		if (!output_is_not_input(options->output, *input) ||
 		    !recording_open(&session->recording, *input, &session->search) ||
 		    !is_of_kind(session, kind))
 			exit(STATUS_UNUSABLE);
 		if (options->inputs.len > 1)
-			find_share(&session->recording.dsos);
+			dsos_share(&session->recording.dsos);
 	}
 	vec_for_each(session, &sessions->all) {
-		if (!times_settle(*session))
+		if (!times_resolve(*session))
 			exit(STATUS_UNUSABLE);
 		session_unload(*session);
 	}

@@ -1,31 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --time, in each of perf's forms. */
 #include "base/scan.h"
-#include "command.h"
+#include "cmd/command.h"
 #include "spe/sample.h"
 
-/* A percentage is read as seconds are. */
+/* 100%, in the fixed-point format that scan_time() returns. */
 #define WHOLE (100ULL * NANOSECONDS)
 
 static bool take_percent(const char **text, u64 *share)
 {
 	*share = UINT64_MAX;
-	take_time(text, share);
-	return *share <= WHOLE && take_char(text, '%');
+	scan_time(text, share);
+	return *share <= WHOLE && scan_char(text, '%');
 }
 
-/* 10%-20%; 10%/2, the second tenth; or 10%, the first. */
+/* Takes "10%-20%", "10%/2" (the second tenth) or "10%" (the first tenth). */
 static bool take_share(const char **text, struct time_range *share)
 {
 	u64 slice = 1, size;
 
 	if (!take_percent(text, &size))
 		return false;
-	if (take_char(text, '-')) {
+	if (scan_char(text, '-')) {
 		share->from = size;
 		return take_percent(text, &share->to) && share->from < share->to;
 	}
-	if (!size || (take_char(text, '/') && (!take_number(text, WHOLE / size, &slice) || !slice)))
+	if (!size || (scan_char(text, '/') && (!scan_number(text, WHOLE / size, &slice) || !slice)))
 		return false;
 	*share = (struct time_range){ (slice - 1) * size, slice * size };
 	return true;
@@ -36,25 +36,25 @@ static bool parse_shares(struct time_ranges *shares, const char *text)
 	do {
 		if (!take_share(&text, vec_push(shares)))
 			return false;
-	} while (take_char(&text, ',') || *text);
+	} while (scan_char(&text, ',') || *text);
 	return true;
 }
 
-/* FROM,TO, or several with blanks between them. One alone may lack its comma. */
+/* Takes FROM,TO, or several such ranges separated by blanks. A single one may omit the comma. */
 static bool parse_seconds(struct time_ranges *times, const char *text)
 {
 	for (bool is_first = true; is_first || *text; is_first = false) {
 		struct time_range range = { 0, UINT64_MAX };
 
-		take_time(&text, &range.from);
-		if (take_char(&text, ','))
-			take_time(&text, &range.to);
+		scan_time(&text, &range.from);
+		if (scan_char(&text, ','))
+			scan_time(&text, &range.to);
 		else if (!is_first || *text)
 			return false;
 		if (range.from > range.to || *text == ',')
 			return false;
 		*vec_push(times) = range;
-		skip_spaces(&text);
+		scan_spaces(&text);
 	}
 	return true;
 }
@@ -65,50 +65,50 @@ bool times_parse(struct session *session, const char *text)
 				   parse_seconds(&session->time_seconds, text);
 }
 
-/* A time of 0 is not known. */
-static void widen(struct time_range *extent, u64 time)
+/* Extends @extent to include @time. A time of 0 means unknown, and is ignored. */
+static void times_widen(struct time_range *extent, u64 time)
 {
 	if (time)
 		*extent = (struct time_range){ min(extent->from ?: time, time),
 					       max(extent->to, time) };
 }
 
-static void on_timestamp(struct worker *worker, int cpu, u64 timestamp, bool is_perf_time)
+static void times_on_timestamp(struct worker *worker, int cpu, u64 timestamp, bool is_perf_time)
 {
 	if (is_perf_time)
-		widen(worker_local(worker, struct time_range),
-		      clock_time(&worker->recording->metadata.clock, timestamp));
+		times_widen(worker_local(worker, struct time_range),
+			    clock_time(&worker->recording->metadata.clock, timestamp));
 }
 
-static void on_sample(struct worker *worker, const struct sample *sample)
+static void times_on_sample(struct worker *worker, const struct sample *sample)
 {
-	widen(worker_local(worker, struct time_range), sample->time);
+	times_widen(worker_local(worker, struct time_range), sample->time);
 }
 
-static void merge(struct worker *worker)
+static void times_merge(struct worker *worker)
 {
 	struct time_range *own = worker_local(worker, struct time_range);
 
-	widen(worker->visitor->shared, own->from);
-	widen(worker->visitor->shared, own->to);
+	times_widen(worker->visitor->shared, own->from);
+	times_widen(worker->visitor->shared, own->to);
 	free(own);
 }
 
-static void forget(void *extent)
+static void times_forget(void *extent)
 {
 	*(struct time_range *)extent = (struct time_range){};
 }
 
-/* From the first timestamp to the last; with none, by the records of the buffers. */
+/* The range from the first timestamp to the last. Without timestamps, the AUX records give it. */
 static struct time_range extent_of(struct session *session)
 {
 	struct recording *recording = &session->recording;
 	struct time_range extent = {};
 	const struct visitor visitor = {
-		.sample = on_sample,
-		.timestamp = on_timestamp,
-		.finish = merge,
-		.reset = forget,
+		.sample = times_on_sample,
+		.timestamp = times_on_timestamp,
+		.finish = times_merge,
+		.reset = times_forget,
 		.shared = &extent,
 	};
 	struct totals totals;
@@ -117,9 +117,9 @@ static struct time_range extent_of(struct session *session)
 	free(totals.vcpus.at);
 	if (extent.to)
 		return extent;
-	widen(&extent, recording->start_time);
+	times_widen(&extent, recording->start_time);
 	vec_for_each(fragment, &recording->aux.fragments)
-		widen(&extent, fragment->end_time);
+		times_widen(&extent, fragment->end_time);
 	return extent;
 }
 
@@ -128,7 +128,7 @@ static u64 time_at(struct time_range extent, u64 share)
 	return extent.from + (u64)((__uint128_t)(extent.to - extent.from) * share / WHOLE);
 }
 
-/* Neighbouring shares have no instant in common, and 0%-100% leaves nothing out. */
+/* Adjacent percentages must not overlap, and 0%-100% must leave nothing out. */
 static bool add_shares(struct session *session, struct time_ranges *times)
 {
 	struct time_range extent = extent_of(session);
@@ -145,13 +145,13 @@ static bool add_shares(struct session *session, struct time_ranges *times)
 	return true;
 }
 
-static int by_start(const void *left, const void *right)
+static int times_by_start(const void *left, const void *right)
 {
 	return compare(((const struct time_range *)left)->from,
 		       ((const struct time_range *)right)->from);
 }
 
-bool times_settle(struct session *session)
+bool times_resolve(struct session *session)
 {
 	struct time_ranges *times = &session->filter.times;
 	struct time_range *last = NULL;
@@ -160,7 +160,7 @@ bool times_settle(struct session *session)
 		*vec_push(times) = *range;
 	if (session->time_shares.len && !add_shares(session, times))
 		return false;
-	vec_sort(times, by_start);
+	vec_sort(times, times_by_start);
 	vec_for_each(range, times) {
 		if (last && max(range->from, 1) - 1 <= last->to) {
 			last->to = max(last->to, range->to);

@@ -3,36 +3,36 @@
 #include "decode.h"
 #include "etm/etm.h"
 #include "spe/sample.h"
-#include "visit/pool.h"
+#include "visit/worker.h"
 
 static bool is_etm(const struct pass *pass)
 {
 	return pass->recording->metadata.kind == TRACE_ETM;
 }
 
-/* Returns false if it was @watching, and gave up at a sign of a guest. */
-static bool visit(struct pass pass, const struct visitor *visitor, bool watching)
+/* Returns false if the pass was @watching for guests, and stopped because it saw a sign of one. */
+static bool decode_visit(struct pass pass, const struct visitor *visitor, bool watching)
 {
 	pass.handle = is_etm(&pass) ? etm_decode : spe_decode;
 	pass.watching = watching;
 	if (visitor->in_order && is_etm(&pass))
 		etm_order(pass.recording, pass.plan);
 	pool_run(&pass, visitor);
-	return !watching || !guests_suspected(&pass.plan->guests, pass.clues);
+	return !watching || !guests_suspected(&pass.plan->guests, pass.hints);
 }
 
 static void find_guests(struct pass pass)
 {
-	pass.handle = is_etm(&pass) ? etm_survey : spe_survey;
-	pass.surveying = true;
+	pass.handle = is_etm(&pass) ? etm_scan_guests : spe_scan_guests;
+	pass.scanning = true;
 	pool_run(&pass, &(struct visitor){});
-	guests_learn(&pass.plan->guests, &pass.sightings);
-	hash_free(&pass.sightings);
+	guests_learn(&pass.plan->guests, &pass.all_evidence);
+	hash_free(&pass.all_evidence);
 	if (pass.plan->guests.present && is_etm(&pass))
 		etm_plan(pass.recording, pass.plan);
 }
 
-static int by_value(const void *left, const void *right)
+static int decode_by_value(const void *left, const void *right)
 {
 	return compare(*(const u64 *)left, *(const u64 *)right);
 }
@@ -43,7 +43,7 @@ static void list_vcpus(const struct guests *guests, struct totals *totals)
 
 	hash_for_each(tid, &guests->vcpus)
 		*vec_push(&totals->vcpus) = *tid;
-	vec_sort(&totals->vcpus, by_value);
+	vec_sort(&totals->vcpus, decode_by_value);
 }
 
 /* Repeats the pass until the guests are known, and each file has been found to fit or is dropped. */
@@ -56,11 +56,11 @@ static void visit_until_sure(struct pass pass, struct dsos *dsos, const struct v
 		watching = false;
 	}
 	for (;;) {
-		if (!visit(pass, visitor, watching)) {
-			trust_forget(dsos);
+		if (!decode_visit(pass, visitor, watching)) {
+			trust_reset(dsos);
 			find_guests(pass);
 			watching = false;
-		} else if (trust_settle(dsos)) {
+		} else if (trust_evaluate(dsos)) {
 			return;
 		}
 		if (visitor->reset)
@@ -81,12 +81,15 @@ void decode(struct recording *recording, const struct filter *filter, const stru
 	else if (recording->metadata.kind == TRACE_SPE)
 		spe_plan(recording, &plan);
 
-	/* Our walk can check more of a file than OpenCSD's decoder. */
+	/*
+	 * Check the files with our own walk, which tests them more thoroughly than OpenCSD's
+	 * decoder.
+	 */
 	if (visitor->reset && !visitor->use_opencsd) {
 		visit_until_sure(pass, &recording->dsos, visitor);
 	} else {
 		visit_until_sure(pass, &recording->dsos, &(struct visitor){});
-		visit(pass, visitor, false);
+		decode_visit(pass, visitor, false);
 	}
 	list_vcpus(&plan.guests, totals);
 	guests_free(&plan.guests);

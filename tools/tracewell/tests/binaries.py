@@ -174,13 +174,13 @@ def test_an_edit_to_one_function_of_many_is_found():
 def test_damaged_trace_condemns_no_program():
     calls = "\n".join(f"c{n}: bl work" for n in range(300))
     program, etm = Program("app", f"{calls}\nwork: cbz x0, work\nret"), Etm()
-    legs = [etm.atoms("EENE") + etm.address(BASE + 4 * n + 4) for n in range(299)]
+    paths = [etm.atoms("EENE") + etm.address(BASE + 4 * n + 4) for n in range(299)]
     for seed in range(20):
         rng, recording = random.Random(seed), Recording()
         recording.etm()
         recording.map(100, str(program.path), BASE, offset=program.offset)
         for first in range(0, 299, 60):
-            data = bytearray(b"".join(legs[first : first + 60]))
+            data = bytearray(b"".join(paths[first : first + 60]))
             data[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
             recording.aux(frames(0x10, etm.start(BASE + 4 * first, cid=100) + data))
         save(recording)

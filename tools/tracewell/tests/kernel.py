@@ -73,8 +73,8 @@ def test_compressed_module_beside_a_kernel_that_moved():
     recording.etm()
     recording.map(-1, "[kernel.kallsyms]_text", moved, offset=moved, misc=1)
     recording.map(-1, str(Path("driver.ko.xz").resolve()), MODULE, misc=1)
-    legs = ("E", MODULE), ("NE", MODULE), ("EE", MODULE + 16), ("EE", moved + 4), ("E", MODULE)
-    trace = b"".join(etm.atoms(atoms) + etm.address(to) for atoms, to in legs)
+    paths = ("E", MODULE), ("NE", MODULE), ("EE", MODULE + 16), ("EE", moved + 4), ("E", MODULE)
+    trace = b"".join(etm.atoms(atoms) + etm.address(to) for atoms, to in paths)
     write(recording, etm.start(moved + 4, el=1) + trace)
     listed = rows("branches", "--vmlinux=vmlinux")
     same(
@@ -161,8 +161,8 @@ def test_no_walk_of_a_copy_goes_beyond_known_code():
 
     def trace(at):
         later, padding = at["two"] - PAGE, at["stub"] + 12
-        legs = ("EE", at["printk"]), ("E", later), ("E", at["program"]), ("E", padding)
-        steps = b"".join(etm.atoms(atoms) + etm.address(to) for atoms, to in legs)
+        paths = ("EE", at["printk"]), ("E", later), ("E", at["program"]), ("E", padding)
+        steps = b"".join(etm.atoms(atoms) + etm.address(to) for atoms, to in paths)
         return frames(0x10, etm.start(at["work"], el=1) + steps + etm.atoms("E"))
 
     recording.etm()

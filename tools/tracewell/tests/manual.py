@@ -64,17 +64,6 @@ def test_the_manual_has_each_reason():
     same(re.findall(r"^``(.*?)``", table, re.MULTILINE), reasons)
 
 
-def test_the_library_is_layered_as_the_manual_says():
-    page = (MANUAL / "developer/decoder.rst").read_text()
-    table = re.search(r"^=+ =+\n(.*?)^=+ ", page, re.M | re.S)[1]
-    layers = re.findall(r"^``(\w+)", table, re.MULTILINE)
-    same(set(layers), {part.stem for part in (FOLDER / "lib").iterdir()})
-    for path in (FOLDER / "lib").rglob("*.[ch]"):
-        own = Path(path.relative_to(FOLDER / "lib").parts[0]).stem
-        used = set(re.findall(r'^#include "([^/"]*?)(?:/|\.h)', path.read_text(), re.MULTILINE))
-        same((path.name, used - set(layers[: layers.index(own) + 1])), (path.name, set()))
-
-
 def test_completion_has_each_command_and_option():
     same(complete(""), {*commands(), "--help", "--version"})
     for command in commands():

@@ -11,6 +11,7 @@ import export
 import files
 import fuzz
 import kernel
+import layers
 import manual
 import maps
 import memory
@@ -23,6 +24,6 @@ from harness import tap, tests_of
 
 MODULES = files, binaries, output, records, memory, maps, differential, export, kernel, peer, fuzz
 TESTS = cases.tests() + [test for module in MODULES for test in tests_of(vars(module))]
-TESTS += tests_of(vars(bias))
+TESTS += tests_of(vars(bias)) + tests_of(vars(layers))
 TESTS += tests_of(vars(recorders)) + tests_of(vars(sums)) + tests_of(vars(manual))
 tap([test for test in TESTS if all(word in test[0] for word in sys.argv[1:])])

@@ -29,16 +29,16 @@ bool cpus_parse(struct cpus *cpus, const char *list)
 	u64 first, last;
 
 	do {
-		if (!take_number(&list, MAX_CPUS - 1, &first))
+		if (!scan_number(&list, MAX_CPUS - 1, &first))
 			return false;
 		last = first;
-		if (take_char(&list, '-') &&
-		    (!take_number(&list, MAX_CPUS - 1, &last) || last < first))
+		if (scan_char(&list, '-') &&
+		    (!scan_number(&list, MAX_CPUS - 1, &last) || last < first))
 			return false;
 		for (; first <= last; first++)
 			cpus_add(cpus, (int)first);
-	} while (take_char(&list, ','));
-	return take_char(&list, '\0');
+	} while (scan_char(&list, ','));
+	return scan_char(&list, '\0');
 }
 
 char *cpus_list(const struct cpus *cpus)

@@ -12,7 +12,7 @@ struct cpus {
 	int count;
 };
 
-/* A number that is no CPU's is in no set. */
+/* Numbers outside 0 to MAX_CPUS - 1 are ignored. */
 void cpus_add(struct cpus *cpus, int cpu);
 bool cpus_have(const struct cpus *cpus, int cpu);
 

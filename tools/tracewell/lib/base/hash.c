@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/hash.h"
 
-static void grow(struct hash *hash, size_t key_size)
+static void hash_grow(struct hash *hash, size_t key_size)
 {
 	struct hash bigger = { .nr_slots = max(hash->nr_slots * 2, 16), .len = hash->len };
 	void *entry;
@@ -18,7 +18,7 @@ void *hash_add(struct hash *hash, const void *key, size_t key_size, size_t entry
 	void **slot;
 
 	if (hash->len * 2 >= hash->nr_slots)
-		grow(hash, key_size);
+		hash_grow(hash, key_size);
 	slot = hash_slot(hash, key, key_size);
 	if (!*slot) {
 		*slot = xmemdup(key, key_size, entry_size);

@@ -35,7 +35,7 @@ static inline void *hash_find(const struct hash *hash, const void *key, size_t k
 	return hash->len ? *hash_slot(hash, key, key_size) : NULL;
 }
 
-/* Returns the entry for @key, which is otherwise zero if it is new. */
+/* Returns the entry for @key. A new entry is zeroed apart from its key. */
 void *hash_add(struct hash *hash, const void *key, size_t key_size, size_t entry_size);
 void hash_free(struct hash *hash);
 

@@ -59,7 +59,7 @@ static inline bool is_loss(enum reason reason)
 	return reason >= REASON_WRAPPED && reason <= REASON_OVERFLOW;
 }
 
-/* Whether user code may have run in the hole, and calls and returns with it. */
+/* Whether user code may have run in the hole, so that calls and returns may be missing. */
 static inline bool loses_any_code(enum reason reason)
 {
 	if (reason == REASON_DRAIN || reason == REASON_GUEST_ENTRY || reason == REASON_IDLE ||

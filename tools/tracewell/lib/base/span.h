@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reading untrusted little-endian bytes. A read past the end gives nothing, and leaves a mark. */
+/* Reads untrusted little-endian bytes. A read past the end returns zero and sets @overrun. */
 #ifndef TRACEWELL_BASE_SPAN_H
 #define TRACEWELL_BASE_SPAN_H
 

@@ -16,7 +16,7 @@ void text_add(struct text *text, const char *data, size_t len)
 	text->len += len;
 }
 
-/* Only the thread that writes has the errno, and to decode the rest would be in vain. */
+/* Exit here: errno belongs to this thread, and decoding the rest would be pointless. */
 void text_flush(struct text *text)
 {
 	if (text->len && !fwrite(text->data, text->len, 1, stdout)) {
@@ -56,7 +56,7 @@ size_t text_add_escaped(struct text *text, const char *string)
 	}
 }
 
-char *escaped(const char *string)
+char *text_escape(const char *string)
 {
 	struct text text = {};
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Building text, and making other people's text safe to show. */
+/* Builds text, and escapes untrusted text so that it is safe to show. */
 #ifndef TRACEWELL_BASE_TEXT_H
 #define TRACEWELL_BASE_TEXT_H
 
@@ -32,7 +32,7 @@ static inline char *digits(char *end, u64 value, unsigned int base, int at_least
 size_t text_add_escaped(struct text *text, const char *string);
 
 /* The same as a string, which the caller frees. */
-char *escaped(const char *string);
+char *text_escape(const char *string);
 
 /* Prints a line on standard error. Returns false, for callers that fail with it. */
 bool complain(const char *format, ...) ATTRIBUTE_PRINTF_1;

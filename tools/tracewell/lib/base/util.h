@@ -90,7 +90,7 @@ static inline void *vec_grow(void *items, size_t len, size_t *cap, size_t item_s
 			qsort(__v->at, __v->len, sizeof(__v->at[0]), order); \
 	} while (0)
 
-/* How many of the sorted items, each of which begins with a u64 key, have a key up to @key. */
+/* Counts the items whose key is at most @key. They are sorted, and each begins with a u64 key. */
 static inline size_t count_up_to(const void *items, size_t len, size_t item_size, u64 key)
 {
 	size_t low = 0;

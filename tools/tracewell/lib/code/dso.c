@@ -7,7 +7,7 @@
 #define DELETED	    " (deleted)"
 #define GUEST_NAME  "[guest.kernel.kallsyms]"
 
-#define MAX_LISTED_IDS 64 /* of one path; each may cost a pass */
+#define MAX_LISTED_IDS 64 /* for one path; each candidate may cost a pass over the recording */
 
 enum part {
 	PART_IMAGE = 1,
@@ -16,7 +16,7 @@ enum part {
 	PART_PATCHES = 8,
 };
 
-static int by_name(const void *left, const void *right)
+static int dso_by_name(const void *left, const void *right)
 {
 	const struct dso *a = left, *b = right;
 	int order = compare(a->owner, b->owner) ?: compare(a->deleted, b->deleted);
@@ -35,14 +35,14 @@ static void set_id(struct dso *dso, struct span id)
 	memcpy(dso->id.bytes, id.data, id.size);
 }
 
-static struct dso *look_up(const struct dso *key)
+static struct dso *dso_look_up(const struct dso *key)
 {
-	struct dso **found = tfind(key, &key->dsos->by_name, by_name);
+	struct dso **found = tfind(key, &key->dsos->by_name, dso_by_name);
 
 	return found ? *found : NULL;
 }
 
-static struct dso *add(const struct dso *key)
+static struct dso *dso_add(const struct dso *key)
 {
 	struct dso *dso = xmemdup(key, sizeof(*key), sizeof(*key));
 	struct dsos *dsos = dso->dsos;
@@ -51,7 +51,7 @@ static struct dso *add(const struct dso *key)
 	dso->plain = dso->plain ?: dso;
 	dso->number = dsos->all.len;
 	pthread_mutex_init(&dso->lock, NULL);
-	tsearch(dso, &dsos->by_name, by_name);
+	tsearch(dso, &dsos->by_name, dso_by_name);
 	*vec_push(&dsos->all) = dso;
 	return dso;
 }
@@ -64,8 +64,8 @@ static bool ends_with(const char *text, const char *suffix)
 }
 
 /* Takes over @path. */
-static struct dso *intern(struct dsos *dsos, enum dso_owner owner, enum dso_kind kind, char *path,
-			  struct span id)
+static struct dso *dso_intern(struct dsos *dsos, enum dso_owner owner, enum dso_kind kind,
+			      char *path, struct span id)
 {
 	struct dso key = { .path = path, .owner = owner, .kind = kind, .dsos = dsos }, *found;
 
@@ -74,10 +74,10 @@ static struct dso *intern(struct dsos *dsos, enum dso_owner owner, enum dso_kind
 		path[strlen(path) - strlen(DELETED)] = '\0';
 	set_id(&key, id);
 	key.mapped_id = key.id;
-	found = look_up(&key);
+	found = dso_look_up(&key);
 	if (found)
 		free(path);
-	return found ?: add(&key);
+	return found ?: dso_add(&key);
 }
 
 static struct dso *get_variant(struct dso *plain, struct variant variant)
@@ -95,10 +95,10 @@ static struct dso *get_variant(struct dso *plain, struct variant variant)
 		.plain = plain,
 		.next_variant = plain->next_variant,
 	};
-	struct dso *dso = look_up(&key);
+	struct dso *dso = dso_look_up(&key);
 
 	if (!dso) {
-		dso = add(&key);
+		dso = dso_add(&key);
 		plain->next_variant = dso;
 	}
 	return dso;
@@ -111,8 +111,8 @@ void dsos_init(struct dsos *dsos, const struct search *search, const char *direc
 
 	dsos->search = *search;
 	dsos->directory = xstrdup(directory);
-	dsos->kernel = intern(dsos, OWNER_KERNEL, DSO_KERNEL, xstrdup(KERNEL_NAME), no_id);
-	dsos->guest = intern(dsos, OWNER_GUEST, DSO_KERNEL, xstrdup(GUEST_NAME), no_id);
+	dsos->kernel = dso_intern(dsos, OWNER_KERNEL, DSO_KERNEL, xstrdup(KERNEL_NAME), no_id);
+	dsos->guest = dso_intern(dsos, OWNER_GUEST, DSO_KERNEL, xstrdup(GUEST_NAME), no_id);
 	dsos->kcore = image_open(kcore);
 	free(kcore);
 }
@@ -143,20 +143,22 @@ struct dso *dsos_get(struct dsos *dsos, enum dso_owner owner, const char *path, 
 	struct dso *kernel = owner == OWNER_GUEST ? dsos->guest : dsos->kernel;
 
 	if (owner == OWNER_USER && is_anonymous(path))
-		return intern(dsos, owner, DSO_GENERATED, xasprintf("/tmp/perf-%d.map", pid), id);
+		return dso_intern(dsos, owner, DSO_GENERATED, xasprintf("/tmp/perf-%d.map", pid),
+				  id);
 	if (owner == OWNER_USER)
-		return intern(dsos, owner, starts_with(path, "[vdso") ? DSO_VDSO : DSO_FILE,
-			      xstrdup(path), id);
+		return dso_intern(dsos, owner, starts_with(path, "[vdso") ? DSO_VDSO : DSO_FILE,
+				  xstrdup(path), id);
 	if (is_kernel(path)) {
 		set_id(kernel, id);
 		return kernel;
 	}
-	return intern(dsos, owner, DSO_MODULE, xstrdup(path), id);
+	return dso_intern(dsos, owner, DSO_MODULE, xstrdup(path), id);
 }
 
 struct dso *dsos_get_fileless(struct dsos *dsos, const char *name, const char *why)
 {
-	struct dso *dso = intern(dsos, OWNER_KERNEL, DSO_FILELESS, xstrdup(name), (struct span){});
+	struct dso *dso = dso_intern(dsos, OWNER_KERNEL, DSO_FILELESS, xstrdup(name),
+				     (struct span){});
 
 	if (!dso->loaded)
 		dso->rejected = xstrdup(why);
@@ -181,7 +183,10 @@ struct dso *dso_of_map(struct dso *dso, struct inode inode, struct mapper mapper
 		dso = get_variant(plain, variant);
 		dso->generation = dso->generation ?: inode.generation;
 	}
-	/* A linker deletes its output first, and the new file often gets the old one's number. */
+	/*
+	 * Tell files apart by generation too: a relinked file often reuses the old one's inode
+	 * number.
+	 */
 	if (dso->kind == DSO_FILE && inode.generation && inode.generation != dso->generation) {
 		variant.inode = inode;
 		dso = get_variant(plain, variant);
@@ -239,7 +244,7 @@ struct dso *dso_as_linked(struct dso *dso)
 
 	if (dso != dsos->kernel || !dsos->kcore)
 		return dso;
-	/* All that the recording said of the kernel, and nothing that was loaded. */
+	/* Copy what the recording said about the kernel, but nothing that was loaded. */
 	if (!dsos->linked_kernel) {
 		dsos->linked_kernel = xmemdup(dso, offsetof(struct dso, slide), sizeof(*dso));
 		pthread_mutex_init(&dsos->linked_kernel->lock, NULL);
@@ -266,7 +271,7 @@ static void load_image(struct dso *dso)
 	find_images(dso);
 	if (dso->image && dso->image->member && dso->name == dso->path)
 		dso->name = concat(dso->path, "!/", dso->image->member, NULL);
-	if (dso->image && dso->trust != TRUST_VOUCHED && !dso->fitted)
+	if (dso->image && dso->trust != TRUST_BUILD_ID && !dso->fitted)
 		dso->fit = fit_new(dso->image);
 }
 
@@ -283,10 +288,10 @@ static void load_symbols(struct dso *dso)
 	linked = dso->anchor ? symbols_address_of(symbols, dso->anchor) : 0;
 	if (linked && dso->anchor_address)
 		dso->slide = dso->anchor_address - linked;
-	symbols_settle(symbols);
+	symbols_sort(symbols);
 }
 
-static void load(struct dso *dso, enum part part)
+static void dso_load(struct dso *dso, enum part part)
 {
 	unsigned int missing;
 
@@ -336,9 +341,21 @@ void dsos_unload(struct dsos *dsos)
 		dso_unload(dsos->linked_kernel);
 }
 
+void dsos_share(struct dsos *dsos)
+{
+	vec_for_each(each, &dsos->all) {
+		struct dso *dso = dso_as_linked(*each);
+
+		if (build_id_is_set(&dso->id) && !find_has_shared(dso) && dso_image(dso) &&
+		    build_id_equal(&dso->image->id, &dso->id))
+			find_share(dso);
+	}
+	dsos_unload(dsos);
+}
+
 const struct image *dso_image(struct dso *dso)
 {
-	load(dso, PART_IMAGE);
+	dso_load(dso, PART_IMAGE);
 	return dso->image;
 }
 
@@ -352,19 +369,19 @@ const struct build_id *dso_build_id(struct dso *dso)
 
 const struct symbols *dso_symbols(struct dso *dso)
 {
-	load(dso, PART_SYMBOLS);
+	dso_load(dso, PART_SYMBOLS);
 	return &dso->symbols;
 }
 
 const struct lines *dso_lines(struct dso *dso)
 {
-	load(dso, PART_LINES);
+	dso_load(dso, PART_LINES);
 	return &dso->lines;
 }
 
 const struct patches *dso_patches(struct dso *dso)
 {
-	load(dso, PART_PATCHES);
+	dso_load(dso, PART_PATCHES);
 	return &dso->patches;
 }
 
@@ -372,7 +389,7 @@ u64 dso_bias(struct dso *dso, const struct segment *segment, u64 start, u64 offs
 {
 	switch (dso->kind) {
 	case DSO_KERNEL:
-		load(dso, PART_SYMBOLS);
+		dso_load(dso, PART_SYMBOLS);
 		return dso->slide;
 	case DSO_GENERATED:
 		return 0;

@@ -16,8 +16,8 @@
 /* Where the user says that binaries are. Each may be NULL. */
 struct search {
 	const char *symfs, *buildid_dir, *vmlinux, *guest_vmlinux;
-	const char *binary; /* serves whichever has its build ID */
-	struct hash *found; /* by other recordings; see find_share() */
+	const char *binary; /* --binary: used for any binary that has its build ID */
+	struct hash *found; /* files that other recordings found; see dsos_share() */
 };
 
 enum dso_owner {
@@ -32,14 +32,14 @@ enum dso_kind {
 	DSO_GENERATED, /* all the anonymous code of one process */
 	DSO_KERNEL,
 	DSO_MODULE,
-	DSO_FILELESS, /* its maps have whatever the recording holds of its code */
+	DSO_FILELESS, /* has no file; its maps point at any code that the recording holds */
 };
 
-/* What it takes for a file that was found to be used. */
+/* The condition on which a file that was found is used. */
 enum trust {
-	TRUST_VOUCHED, /* nothing: the kernel gave its build ID */
-	TRUST_IF_FITTING, /* that the recording does not contradict it */
-	TRUST_IF_PROVEN, /* that the recording also confirms it */
+	TRUST_BUILD_ID, /* always, since the kernel recorded its build ID */
+	TRUST_IF_FITTING, /* if the recording does not contradict it */
+	TRUST_IF_PROVEN, /* if the recording also confirms it */
 };
 
 /* A process that mapped a binary, and where. */
@@ -48,11 +48,12 @@ struct mapper {
 	u64 start;
 };
 
-/* What tells apart the binaries of one path, where their maps have no build ID. */
+/* Distinguishes binaries that have the same path, where their maps have no build ID. */
 struct variant {
 	struct inode inode;
-	u64 part; /* of an archive, the offset of the map; of the vDSO, whether it is 32-bit */
-	struct dso *generated; /* of text that moved to anonymous memory: what else it may be */
+	u64 part; /* the map's offset in an archive; or for the vDSO, 1 if it is 32-bit */
+	/* For text moved to anonymous memory: the generated code it may be instead. */
+	struct dso *generated;
 };
 
 /* A build ID that the recorder read from the file at a path, when the recording ended. */
@@ -70,7 +71,7 @@ struct refusal {
 struct dso {
 	char *name; /* as shown: its path, and for a library in an archive its name there */
 	char *path;
-	bool deleted; /* by the time that it was mapped */
+	bool deleted; /* the file was already deleted when it was mapped */
 	struct build_id mapped_id; /* from the map itself, which tells same-named files apart */
 	struct variant variant;
 	size_t number;
@@ -81,14 +82,15 @@ struct dso {
 	struct build_id id;
 	size_t id_size;
 	DECLARE_VEC(struct listed_id) listed;
-	struct dso *plain, *next_variant; /* the one with no variant, which has those IDs */
-	u64 generation; /* of its inode, which maps that perf read from /proc lack */
+	/* The entry without a variant, and the list of variants. */
+	struct dso *plain, *next_variant;
+	u64 generation; /* the inode's generation; 0 for maps that perf read from /proc */
 	struct mapper first_mapper, last_mapper;
 	u64 mapped_offset;
 	char *vmlinux; /* where perf found the kernel */
 	char *anchor; /* a kernel symbol whose address at run time is known */
 	u64 anchor_address;
-	bool has_copy; /* of a fileless one: a map has its code */
+	bool has_copy; /* DSO_FILELESS only: the recording holds its code */
 
 	u64 slide;
 	pthread_mutex_t lock;
@@ -97,25 +99,25 @@ struct dso {
 	struct image *mini_debug; /* from .gnu_debugdata */
 	char *rejected; /* why a file that was found is not used */
 	enum trust trust;
-	struct fit *fit; /* while decoders are to check the image */
-	bool doubted; /* the image has replaced the file that was mapped, or has a rival */
-	bool fitted; /* the image has been checked, and stays */
-	bool patched; /* though other code ran at a few of its places */
-	bool contradicted; /* a file was dropped, since it did not fit */
+	struct fit *fit; /* set while decoders must check the image against the recording */
+	bool suspect; /* the image replaced the mapped file, or another candidate exists */
+	bool fitted; /* the image has passed the check */
+	bool patched; /* the image fits, but different code ran at a few addresses */
+	bool contradicted; /* a candidate file was dropped because it did not fit */
 	DECLARE_VEC(struct refusal) refused;
-	struct dso *same_as; /* which stands for it in every map */
+	struct dso *same_as; /* the binary that replaces this one in every map */
 	struct symbols symbols;
 	struct lines lines;
 	struct patches patches;
-	atomic_ulong missed; /* times that decoding needed it in vain */
+	atomic_ulong missed; /* how often decoding needed its code and had none */
 };
 
 struct dsos {
 	struct search search;
-	char *directory; /* of the recording */
-	u64 written; /* when its file was, by the wall clock; or 0 */
-	const char *release; /* of its kernel, or NULL */
-	bool has_erratum_843419; /* its CPU may */
+	char *directory; /* the directory that holds the recording */
+	u64 written; /* the recording's modification time, or 0 */
+	const char *release; /* the recorded kernel's release, or NULL */
+	bool has_erratum_843419; /* the recorded CPU is a Cortex-A53 */
 	void *by_name;
 	DECLARE_VEC(struct dso *) all;
 	struct dso *kernel, *guest, *linked_kernel;
@@ -125,30 +127,37 @@ struct dsos {
 void dsos_init(struct dsos *dsos, const struct search *search, const char *directory);
 struct dso *dsos_get(struct dsos *dsos, enum dso_owner owner, const char *path, struct span id,
 		     int pid);
-/* The caller gives it its symbols. @why says why it may lack code. */
+/* Gets a binary that has no file. The caller adds its symbols. @why explains missing code. */
 struct dso *dsos_get_fileless(struct dsos *dsos, const char *name, const char *why);
-/* The binary that a user's map means, where dsos_get() gave @dso for its path and build ID. */
+/* Returns the variant of @dso, as dsos_get() returned it, that a user-space map refers to. */
 struct dso *dso_of_map(struct dso *dso, struct inode inode, struct mapper mapper, u64 offset);
-/* The text of @dso as a process may have copied it into the anonymous memory of @generated. */
+/*
+ * Returns a variant of @dso for text that a process copied into the anonymous memory of @generated.
+ */
 struct dso *dso_moved(struct dso *dso, struct dso *generated);
 void dsos_name_build_id(struct dsos *dsos, enum dso_owner owner, const char *path, struct span id);
 void dso_note_map(struct dso *dso, const char *path, u64 start, u64 offset);
-/* Frees all that was loaded, which a later use loads again. Not for threads. */
+/* Frees everything that was loaded. A later use loads it again. Not thread-safe. */
 void dsos_unload(struct dsos *dsos);
 void dso_unload(struct dso *dso);
+/* Finds the file of each binary that has a build ID, and offers it to the other recordings. */
+void dsos_share(struct dsos *dsos);
 
-/* For a kernel that is read from its copy, vmlinux; else @dso itself. Not for threads. */
+/* Returns vmlinux for a kernel that is decoded from kcore, and otherwise @dso. Not thread-safe. */
 struct dso *dso_as_linked(struct dso *dso);
 
-/* NULL if it cannot be found. */
+/* Returns NULL if no file is found. */
 const struct image *dso_image(struct dso *dso);
-/* The file's, else the recording's. */
+/* Returns the file's build ID, or else the one in the recording. */
 const struct build_id *dso_build_id(struct dso *dso);
 const struct symbols *dso_symbols(struct dso *dso);
 const struct lines *dso_lines(struct dso *dso);
 const struct patches *dso_patches(struct dso *dso);
 
-/* What a map at @start, of the file from @offset, adds to the addresses of @segment (or NULL). */
+/*
+ * Returns the run-time address minus the link-time address for @segment, which may be NULL, when
+ * the file is mapped at @start from @offset.
+ */
 u64 dso_bias(struct dso *dso, const struct segment *segment, u64 start, u64 offset);
 
 /* The function at @address of the binary, or NULL. @dso may be NULL. */

@@ -1,32 +1,154 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
 #include <elfutils/libdwelf.h>
+#include <glob.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <zlib.h>
 
+#include "code/dso.h"
 #include "code/find.h"
-#include "code/perf-map.h"
-#include "code/running.h"
+#include "code/symbols.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define IN_ARCHIVE "!/" /* as simpleperf joins an archive's path and a member's name */
 
-/* A search for a file of one binary. */
-struct quest {
-	struct dso *dso;
-	struct listed_id wanted; /* any will do if it is not set */
-	enum trust trust;
-	bool quiet; /* the files were not meant for this binary, so one that is another is no news */
+struct path_list {
+	DECLARE_VEC(char *) all;
 };
 
-static const char *symfs(const struct dso *dso)
+static struct path_list other_roots;
+
+/* Whether the process of @folder has a root or mount namespace that is not yet in @seen. */
+static bool has_new_view(struct hash *seen, const char *folder)
+{
+	char *root = concat(folder, "/root", NULL), *mounts = concat(folder, "/ns/mnt", NULL);
+	struct stat directory, namespace;
+	size_t before = seen->len;
+
+	if (!stat(root, &directory) && !stat(mounts, &namespace)) {
+		u64 view[] = { directory.st_dev, directory.st_ino, namespace.st_ino };
+
+		hash_add(seen, view, sizeof(view), sizeof(view));
+	}
+	free(mounts);
+	free(root);
+	return seen->len > before;
+}
+
+/* A container often outlives the process that was recorded in it. */
+static void find_other_roots(void)
+{
+	struct hash seen = {};
+	glob_t processes = {};
+
+	has_new_view(&seen, "/proc/self");
+	glob("/proc/[0-9]*", 0, NULL, &processes);
+	for (size_t i = 0; i < processes.gl_pathc; i++)
+		if (has_new_view(&seen, processes.gl_pathv[i]))
+			*vec_push(&other_roots.all) = concat(processes.gl_pathv[i], "/root", NULL);
+	globfree(&processes);
+	hash_free(&seen);
+}
+
+static void add_mapped(struct path_list *path_list, const struct mapper *mapper)
+{
+	char *pattern = xasprintf("/proc/%d/map_files/%" PRIx64 "-*", mapper->pid, mapper->start);
+	glob_t found = {};
+
+	/* Unlike map_files, exe can be read without privilege. */
+	*vec_push(&path_list->all) = xasprintf("/proc/%d/exe", mapper->pid);
+	if (!glob(pattern, 0, NULL, &found))
+		*vec_push(&path_list->all) = xstrdup(*found.gl_pathv);
+	globfree(&found);
+	free(pattern);
+}
+
+/*
+ * Paths under /proc that may lead to the file of @dso, the likeliest first. The recording may be
+ * of another machine or boot, so each is only a guess. The caller frees them.
+ */
+static struct path_list running_paths(const struct dso *dso)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const struct mapper *mappers[] = { &dso->last_mapper, &dso->first_mapper };
+	struct path_list path_list = {};
+
+	pthread_once(&once, find_other_roots);
+	for (size_t i = 0; i < ARRAY_SIZE(mappers); i++) {
+		*vec_push(&path_list.all) = xasprintf("/proc/%d/root%s", mappers[i]->pid,
+						      dso->path);
+		add_mapped(&path_list, mappers[i]);
+	}
+	vec_for_each(root, &other_roots.all)
+		*vec_push(&path_list.all) = concat(*root, dso->path, NULL);
+	return path_list;
+}
+
+/* The first line of /proc/PID/@name that begins with @prefix, or NULL. */
+static char *process_line(int pid, const char *name, const char *prefix)
+{
+	char *path = xasprintf("/proc/%d/%s", pid, name), *line = NULL;
+	FILE *file = fopen(path, "r");
+	bool found = false;
+	size_t size = 0;
+
+	while (file && !found && getline(&line, &size, file) > 0)
+		found = starts_with(line, prefix);
+	if (file)
+		fclose(file);
+	free(path);
+	if (found)
+		return line;
+	free(line);
+	return NULL;
+}
+
+static bool has_map(const struct mapper *mapper)
+{
+	char *start = xasprintf("%08" PRIx64 "-", mapper->start);
+	char *line = process_line(mapper->pid, "maps", start);
+	bool found = line;
+
+	free(line);
+	free(start);
+	return found;
+}
+
+/* Returns the path of perf-PID.map as the process that has @dso mapped sees it, or NULL. */
+static char *running_perf_map(const struct dso *dso)
+{
+	int pid = dso->last_mapper.pid;
+	char *ids, *path = NULL;
+
+	if (!has_map(&dso->first_mapper) && !has_map(&dso->last_mapper))
+		return NULL;
+	/* A process names the file by its ID in its own namespace, which comes last. */
+	ids = process_line(pid, "status", "NSpid:\t");
+	if (ids)
+		path = xasprintf("/proc/%d/root/tmp/perf-%ld.map", pid,
+				 strtol(strrchr(ids, '\t'), NULL, 10));
+	free(ids);
+	return path;
+}
+
+/* A search for a file of one binary. */
+struct query {
+	struct dso *dso;
+	struct listed_id wanted; /* the build ID to look for; if it is not set, any file will do */
+	enum trust trust;
+	bool quiet; /* the candidates are guesses, so do not report one that is wrong */
+};
+
+static const char *find_symfs(const struct dso *dso)
 {
 	return dso->dsos->search.symfs ?: "";
 }
 
 /* ROOT/.build-id/ab/cdef..., then @suffix. */
-static char *by_id(const char *root, const struct listed_id *id, const char *suffix)
+static char *build_id_path(const char *root, const struct listed_id *id, const char *suffix)
 {
 	char text[BUILD_ID_TEXT_SIZE] = {};
 
@@ -42,9 +164,9 @@ static char *cache_root(const struct dso *dso)
 }
 
 /* A file in perf's build-ID cache. */
-static char *cached(const struct dso *dso, const struct listed_id *id, const char *suffix)
+static char *find_cached(const struct dso *dso, const struct listed_id *id, const char *suffix)
 {
-	char *root = cache_root(dso), *path = by_id(root, id, suffix);
+	char *root = cache_root(dso), *path = build_id_path(root, id, suffix);
 
 	free(root);
 	return path;
@@ -81,55 +203,55 @@ static bool was_refused(const struct dso *dso, const struct image *image)
 	return false;
 }
 
-/* Why @image cannot serve, or NULL. */
-static char *objection(const struct quest *quest, const struct image *image)
+/* Returns why @image cannot be used, or NULL if it can. */
+static char *why_unusable(const struct query *query, const struct image *image)
 {
 	char text[BUILD_ID_TEXT_SIZE];
 
-	if (build_id_is_set(&quest->wanted.id) && !build_id_equal(&quest->wanted.id, &image->id))
+	if (build_id_is_set(&query->wanted.id) && !build_id_equal(&query->wanted.id, &image->id))
 		return xasprintf("has the wrong build ID (%s)",
 				 build_id_is_set(&image->id) ?
 					 build_id_text(&image->id, BUILD_ID_SIZE, text) :
 					 "none");
-	if (!build_id_is_set(&quest->wanted.id) && !image->is_arm)
+	if (!build_id_is_set(&query->wanted.id) && !image->is_arm)
 		return xstrdup("is not Arm code");
 	if (!image->segments.len)
 		return xstrdup("holds no code");
-	if (image->layout.stubs_first && quest->dso->dsos->has_erratum_843419)
+	if (image->layout.stubs_first && query->dso->dsos->has_erratum_843419)
 		return xstrdup("cannot be placed on a Cortex-A53; record with --kcore");
 	return NULL;
 }
 
-static void offer(const struct quest *quest, struct image *image)
+static void find_accept(const struct query *query, struct image *image)
 {
-	struct dso *dso = quest->dso;
-	char *why = image ? objection(quest, image) : NULL;
+	struct dso *dso = query->dso;
+	char *why = image ? why_unusable(query, image) : NULL;
 
-	if (why && !dso->rejected && !quest->quiet)
+	if (why && !dso->rejected && !query->quiet)
 		dso->rejected = concat(image->path, " ", why, NULL);
 	if (image && !why && !was_refused(dso, image)) {
 		dso->image = image;
-		dso->trust = dso->variant.generated ? TRUST_IF_PROVEN : quest->trust;
+		dso->trust = dso->variant.generated ? TRUST_IF_PROVEN : query->trust;
 	} else if (image) {
 		image_close(image);
 	}
 	free(why);
 }
 
-/* These three take over @path. */
-static void try_image(const struct quest *quest, char *path)
+/* try_image(), expect_image() and try_debug() free @path. */
+static void try_image(const struct query *query, char *path)
 {
-	if (!quest->dso->image)
-		offer(quest, open_for(quest->dso, path));
+	if (!query->dso->image)
+		find_accept(query, open_for(query->dso, path));
 	free(path);
 }
 
-/* For the place where the file should be, so that what is there instead is named. */
-static void expect_image(const struct quest *quest, char *path)
+/* Tries the path where the file should be, and records what is there if that is unusable. */
+static void expect_image(const struct query *query, char *path)
 {
-	struct dso *dso = quest->dso;
+	struct dso *dso = query->dso;
 
-	try_image(quest, xstrdup(path));
+	try_image(query, xstrdup(path));
 	if (!dso->image && !dso->rejected && image_problem(path))
 		dso->rejected = concat(path, " ", image_problem(path), NULL);
 	free(path);
@@ -154,24 +276,24 @@ static void find_debug(struct dso *dso)
 {
 	const struct image *image = dso->image;
 	const struct listed_id id = { image->id, image->id_size };
-	char *root = concat(symfs(dso), DEBUG_ROOT, NULL);
+	char *root = concat(find_symfs(dso), DEBUG_ROOT, NULL);
 	int found_in = (int)(lbasename(image->path) - image->path);
 	int recorded_in = (int)(lbasename(dso->path) - dso->path);
 	const char *link;
 	GElf_Word crc;
 
 	if (build_id_is_set(&image->id)) {
-		try_debug(dso, cached(dso, &id, "/debug"), 0);
-		try_debug(dso, by_id(root, &id, ".debug"), 0);
+		try_debug(dso, find_cached(dso, &id, "/debug"), 0);
+		try_debug(dso, build_id_path(root, &id, ".debug"), 0);
 	}
-	/* The chosen file is often the one from before it was stripped. */
+	/* The file of --binary is often the unstripped original. */
 	if (build_id_is_set(&image->id) && dso->dsos->search.binary)
 		try_debug(dso, xstrdup(dso->dsos->search.binary), 0);
 	link = dwelf_elf_gnu_debuglink(image->elf, &crc);
 	if (link) {
 		try_debug(dso, xasprintf("%.*s.debug/%s", found_in, image->path, link), crc);
 		try_debug(dso, xasprintf("%s%.*s%s", root, recorded_in, dso->path, link), crc);
-		try_debug(dso, xasprintf("%s%.*s%s", symfs(dso), recorded_in, dso->path, link),
+		try_debug(dso, xasprintf("%s%.*s%s", find_symfs(dso), recorded_in, dso->path, link),
 			  crc);
 		try_debug(dso, xasprintf("%.*s%s", found_in, image->path, link), crc);
 	}
@@ -186,70 +308,72 @@ struct found_file {
 	char *path;
 };
 
-static void try_shared(const struct quest *quest)
+static void try_shared(const struct query *query)
 {
-	const struct hash *all = quest->dso->dsos->search.found;
-	struct found_key key = { quest->wanted.id };
+	const struct hash *all = query->dso->dsos->search.found;
+	struct found_key key = { query->wanted.id };
 	const struct found_file *found = all ? hash_find(all, &key, sizeof(key)) : NULL;
 
-	if (found && found->path)
-		try_image(quest, xstrdup(found->path));
+	if (found)
+		try_image(query, xstrdup(found->path));
 }
 
-void find_share(struct dsos *dsos)
+bool find_has_shared(const struct dso *dso)
 {
-	vec_for_each(each, &dsos->all) {
-		struct dso *dso = dso_as_linked(*each);
-		struct found_key key = { dso->id };
-		struct found_file *found = hash_add(dsos->search.found, &key, sizeof(key),
-						    sizeof(*found));
+	struct found_key key = { dso->id };
 
-		if (build_id_is_set(&dso->id) && !found->path && dso_image(dso) &&
-		    build_id_equal(&dso->image->id, &dso->id))
-			found->path = xstrdup(dso->image->path);
+	return hash_find(dso->dsos->search.found, &key, sizeof(key));
+}
+
+void find_share(const struct dso *dso)
+{
+	struct found_key key = { dso->id };
+	struct found_file *found = hash_add(dso->dsos->search.found, &key, sizeof(key),
+					    sizeof(*found));
+
+	found->path = xstrdup(dso->image->path);
+}
+
+static void try_running(const struct query *query)
+{
+	struct path_list path_list = {};
+
+	if (!query->dso->image && query->dso->kind == DSO_FILE)
+		path_list = running_paths(query->dso);
+	vec_for_each(path, &path_list.all)
+		try_image(query, *path);
+	free(path_list.all.at);
+}
+
+/* A file away from its recorded path is accepted only by its build ID. */
+static void find_by_id(struct query query, const char *path)
+{
+	struct dso *dso = query.dso;
+
+	try_image(&query,
+		  find_cached(dso, &query.wanted, dso->kind == DSO_VDSO ? "/vdso" : "/elf"));
+	try_image(&query, find_cached(dso, &query.wanted, ""));
+	if (*find_symfs(dso)) {
+		try_image(&query, concat(find_symfs(dso), "/", lbasename(path), NULL));
+		try_image(&query, xstrdup(path));
 	}
-	dsos_unload(dsos);
-}
-
-static void try_running(const struct quest *quest)
-{
-	struct paths paths = {};
-
-	if (!quest->dso->image && quest->dso->kind == DSO_FILE)
-		paths = running_paths(quest->dso);
-	vec_for_each(path, &paths.all)
-		try_image(quest, *path);
-	free(paths.all.at);
-}
-
-/* Only a build ID vouches for a file that is not at the recorded path. */
-static void find_by_id(struct quest quest, const char *path)
-{
-	struct dso *dso = quest.dso;
-
-	try_image(&quest, cached(dso, &quest.wanted, dso->kind == DSO_VDSO ? "/vdso" : "/elf"));
-	try_image(&quest, cached(dso, &quest.wanted, ""));
-	if (*symfs(dso)) {
-		try_image(&quest, concat(symfs(dso), "/", lbasename(path), NULL));
-		try_image(&quest, xstrdup(path));
-	}
-	try_image(&quest, concat(dso->dsos->directory, "/", lbasename(path), NULL));
-	quest.quiet = true;
+	try_image(&query, concat(dso->dsos->directory, "/", lbasename(path), NULL));
+	query.quiet = true;
 	if (dso->dsos->search.binary)
-		try_image(&quest, xstrdup(dso->dsos->search.binary));
-	try_shared(&quest);
-	try_running(&quest);
+		try_image(&query, xstrdup(dso->dsos->search.binary));
+	try_shared(&query);
+	try_running(&query);
 }
 
-static void find_by_path(struct quest quest)
+static void find_by_path(struct query query)
 {
-	struct dso *dso = quest.dso;
+	struct dso *dso = query.dso;
 	const char *path = dso->vmlinux ?: dso->path;
 
 	if (*path == '/' || dso->dsos->search.symfs)
-		expect_image(&quest, concat(symfs(dso), *path == '/' ? "" : "/", path, NULL));
-	if (!dso->image && build_id_is_set(&quest.wanted.id))
-		find_by_id(quest, path);
+		expect_image(&query, concat(find_symfs(dso), *path == '/' ? "" : "/", path, NULL));
+	if (!dso->image && build_id_is_set(&query.wanted.id))
+		find_by_id(query, path);
 }
 
 /* A time in the future shows only that the clock is not set, as on many a board. */
@@ -272,7 +396,7 @@ static bool has_other_generation(const struct dso *dso, const struct image *imag
  */
 static void try_inode(struct dso *dso, const char *path, bool exact)
 {
-	const struct quest quest = { dso, .trust = TRUST_IF_FITTING, .quiet = true };
+	const struct query query = { dso, .trust = TRUST_IF_FITTING, .quiet = true };
 	const struct inode *mapped = &dso->variant.inode;
 	struct stat status, outside;
 	struct image *image;
@@ -281,7 +405,7 @@ static void try_inode(struct dso *dso, const char *path, bool exact)
 	    (exact && status.st_dev != mapped->device) ||
 	    is_after_recording(dso, time_modified(&status)))
 		return;
-	/* If perf could see this very file, then the build ID that it listed knows better. */
+	/* If perf could see this same file, the build ID that it listed is better evidence. */
 	if (build_id_is_set(&dso->id) && !stat(dso->path, &outside) &&
 	    outside.st_ino == status.st_ino)
 		return;
@@ -289,23 +413,23 @@ static void try_inode(struct dso *dso, const char *path, bool exact)
 	if (image && has_other_generation(dso, image))
 		image_close(image);
 	else
-		offer(&quest, image);
+		find_accept(&query, image);
 }
 
 static void find_running_inode(struct dso *dso)
 {
-	struct paths paths;
+	struct path_list path_list;
 
 	if (dso->image || !dso->variant.inode.number)
 		return;
-	paths = running_paths(dso);
-	vec_for_each(path, &paths.all)
+	path_list = running_paths(dso);
+	vec_for_each(path, &path_list.all)
 		try_inode(dso, *path, true);
-	vec_for_each(path, &paths.all) {
+	vec_for_each(path, &path_list.all) {
 		try_inode(dso, *path, false);
 		free(*path);
 	}
-	free(paths.all.at);
+	free(path_list.all.at);
 }
 
 static bool is_in_place(const struct dso *dso)
@@ -332,49 +456,51 @@ static bool is_replacement(const struct dso *dso)
  * For a map with no build ID. perf lists that of whatever it finds at the path as it exits, which
  * may be a later build, or the host's file where the process had another root.
  */
-static void find_unvouched(struct dso *dso)
+static void find_without_build_id(struct dso *dso)
 {
 	const struct search *search = &dso->dsos->search;
-	struct quest quest = { dso, .trust = dso->deleted ? TRUST_IF_PROVEN : TRUST_IF_FITTING };
-	char *given = concat(symfs(dso), dso->path, NULL);
+	struct query query = { dso, .trust = dso->deleted ? TRUST_IF_PROVEN : TRUST_IF_FITTING };
+	char *given = concat(find_symfs(dso), dso->path, NULL);
 
 	if (search->symfs)
 		try_inode(dso, given, true);
 	else if (!is_in_place(dso))
 		find_running_inode(dso);
 	vec_for_each(listed, &dso->plain->listed) {
-		quest.wanted = *listed;
-		find_by_path(quest);
+		query.wanted = *listed;
+		find_by_path(query);
 	}
 	if (!dso->plain->listed.len)
-		find_by_path(quest);
+		find_by_path(query);
 	if (search->symfs)
 		find_running_inode(dso);
 
-	quest = (struct quest){ dso, .trust = TRUST_IF_PROVEN, .quiet = true };
+	query = (struct query){ dso, .trust = TRUST_IF_PROVEN, .quiet = true };
 	if (dso->contradicted)
-		try_image(&quest, xstrdup(given));
+		try_image(&query, xstrdup(given));
 	if ((dso->contradicted || !dso->plain->listed.len) && search->binary &&
 	    !strcmp(lbasename(search->binary), lbasename(dso->path)))
-		try_image(&quest, xstrdup(search->binary));
+		try_image(&query, xstrdup(search->binary));
 	free(given);
 
 	/* It may be a copy, but is far more likely to be the next build. */
-	dso->doubted = is_replacement(dso);
-	if (dso->doubted && !dso->plain->listed.len)
+	dso->suspect = is_replacement(dso);
+	if (dso->suspect && !dso->plain->listed.len)
 		dso->trust = TRUST_IF_PROVEN;
-	/* The user's own choice waits for its turn. */
-	dso->doubted |= search->symfs && dso->rejected && !dso->contradicted;
+	/*
+	 * If the file under --symfs was rejected, hold any other candidate to the strictest check.
+	 */
+	dso->suspect |= search->symfs && dso->rejected && !dso->contradicted;
 }
 
-static void try_cached_vdsos(const struct quest *quest)
+static void try_cached_vdsos(const struct query *query)
 {
-	char *root = cache_root(quest->dso), *folder = concat(root, "/[vdso]", NULL);
+	char *root = cache_root(query->dso), *folder = concat(root, "/[vdso]", NULL);
 	struct dirent **ids = NULL;
 	int count = scandir(folder, &ids, NULL, alphasort);
 
 	for (int i = 0; i < count; i++) {
-		try_image(quest, concat(folder, "/", ids[i]->d_name, "/vdso", NULL));
+		try_image(query, concat(folder, "/", ids[i]->d_name, "/vdso", NULL));
 		free(ids[i]);
 	}
 	free(ids);
@@ -382,43 +508,45 @@ static void try_cached_vdsos(const struct quest *quest)
 	free(root);
 }
 
-/* It is no file, and perf 7 saves neither a copy nor its build ID, so any at hand is tried. */
+/*
+ * The vDSO has no file, and perf 7 saves neither a copy nor its build ID, so try every one at hand.
+ */
 static void find_vdso(struct dso *dso)
 {
 	const struct dsos *dsos = dso->dsos;
 	bool known = build_id_is_set(&dso->id);
-	struct quest quest = { dso,
+	struct query query = { dso,
 			       { dso->id, dso->id_size },
-			       known ? TRUST_VOUCHED : TRUST_IF_FITTING };
+			       known ? TRUST_BUILD_ID : TRUST_IF_FITTING };
 	struct utsname own;
 
-	find_by_path(quest);
-	quest.quiet = true;
+	find_by_path(query);
+	query.quiet = true;
 	if (!known && (dso->variant.part || !dsos->release || uname(&own) ||
 		       strcmp(own.release, dsos->release) != 0))
-		quest.trust = TRUST_IF_PROVEN;
+		query.trust = TRUST_IF_PROVEN;
 	if (!dso->image)
-		offer(&quest, image_open_own_vdso());
-	quest.trust = known ? TRUST_VOUCHED : TRUST_IF_PROVEN;
+		find_accept(&query, image_open_own_vdso());
+	query.trust = known ? TRUST_BUILD_ID : TRUST_IF_PROVEN;
 	if (!dso->image && dsos->search.vmlinux)
-		offer(&quest, image_open_vdso_of(dsos->search.vmlinux));
+		find_accept(&query, image_open_vdso_of(dsos->search.vmlinux));
 	if (!dso->image && !known)
-		try_cached_vdsos(&quest);
+		try_cached_vdsos(&query);
 }
 
 static void find_kernel(struct dso *dso)
 {
 	const struct search *search = &dso->dsos->search;
 	const char *given = dso->owner == OWNER_GUEST ? search->guest_vmlinux : search->vmlinux;
-	struct quest quest = { dso,
+	struct query query = { dso,
 			       { dso->id, dso->id_size },
-			       build_id_is_set(&dso->id) ? TRUST_VOUCHED : TRUST_IF_FITTING };
+			       build_id_is_set(&dso->id) ? TRUST_BUILD_ID : TRUST_IF_FITTING };
 
 	if (given)
-		expect_image(&quest, xstrdup(given));
+		expect_image(&query, xstrdup(given));
 	if (given && !dso->image && !dso->rejected)
 		dso->rejected = concat(given, " does not exist", NULL);
-	find_by_path(quest);
+	find_by_path(query);
 }
 
 void find_images(struct dso *dso)
@@ -437,11 +565,11 @@ void find_images(struct dso *dso)
 	else if (dso->kind == DSO_VDSO)
 		find_vdso(dso);
 	else if (build_id_is_set(&dso->mapped_id))
-		find_by_path((struct quest){ dso, id, TRUST_VOUCHED });
+		find_by_path((struct query){ dso, id, TRUST_BUILD_ID });
 	else if (dso->kind == DSO_FILE)
-		find_unvouched(dso);
+		find_without_build_id(dso);
 	else
-		find_by_path((struct quest){ dso, id, TRUST_IF_FITTING });
+		find_by_path((struct query){ dso, id, TRUST_IF_FITTING });
 	if (dso->image)
 		find_debug(dso);
 }
@@ -465,7 +593,7 @@ static void find_perf_map(struct dso *dso)
 	/* In a container, the host's file of that name is another process's. */
 	char *running = running_perf_map(dso);
 
-	if (*symfs(dso) && try_list(dso, concat(symfs(dso), dso->path, NULL))) {
+	if (*find_symfs(dso) && try_list(dso, concat(find_symfs(dso), dso->path, NULL))) {
 		free(running);
 		return;
 	}
@@ -484,5 +612,5 @@ void find_symbol_list(struct dso *dso)
 	else if (dso->kind == DSO_KERNEL && dso->image && dso->image == dso->dsos->kcore)
 		try_list(dso, concat(dso->dsos->directory, "/kcore_dir/kallsyms", NULL));
 	else if (dso->kind == DSO_KERNEL && build_id_is_set(&dso->id))
-		try_list(dso, cached(dso, &id, "/kallsyms"));
+		try_list(dso, find_cached(dso, &id, "/kallsyms"));
 }

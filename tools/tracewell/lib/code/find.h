@@ -8,8 +8,9 @@
 /* Sets the image and the separate debug file of @dso, or says why one was rejected. */
 void find_images(struct dso *dso);
 
-/* Notes the files of @dsos in search.found, for other recordings that have their build IDs. */
-void find_share(struct dsos *dsos);
+/* Notes the file of @dso in search.found, for other recordings that have its build ID. */
+void find_share(const struct dso *dso);
+bool find_has_shared(const struct dso *dso);
 
 /* Reads the kallsyms or perf-PID.map of a @dso that has no ELF symbols. */
 void find_symbol_list(struct dso *dso);

@@ -7,8 +7,8 @@
  */
 #include "code/fit.h"
 
-#define FEW_PLACES    3 /* that one damaged packet may contradict */
-#define DAMAGED_SHARE 10 /* damage contradicts fewer than one place in so many */
+#define FEW_PLACES    3 /* one damaged packet may contradict fewer places than this */
+#define DAMAGED_SHARE 10 /* damage contradicts fewer than one place in this many */
 #define CLUSTER	      4
 #define CLUSTER_BYTES KIB(2)
 #define KERNEL_PLACES 8
@@ -19,10 +19,10 @@ struct conflicting_place {
 	bool sampled;
 };
 
-/* Of the places that are contradicted, those that damage does not explain. */
-struct lasting {
+/* The contradicted places that damage to the recording does not explain. */
+struct persistent {
 	u64 recurring;
-	DECLARE_VEC(u64) firm; /* recurring or sampled */
+	DECLARE_VEC(u64) addresses; /* those that recur or were sampled */
 };
 
 struct fit *fit_new(const struct image *image)
@@ -56,22 +56,23 @@ void fit_conflicts(struct fit *fit, u64 address, enum conflict conflict)
 	fit->conflicts++;
 	pthread_mutex_lock(&fit->lock);
 	place = hash_add(&fit->conflicting_places, &address, sizeof(address), sizeof(*place));
-	place->conflicts += conflict != CONFLICT_ECHO;
+	place->conflicts += conflict != CONFLICT_REPEAT;
 	place->sampled = conflict == CONFLICT_SAMPLE;
 	pthread_mutex_unlock(&fit->lock);
 }
 
-static int by_value(const void *left, const void *right)
+static int fit_by_value(const void *left, const void *right)
 {
 	return compare(*(const u64 *)left, *(const u64 *)right);
 }
 
 /* An edit may change one function of a large program, and leave the rest where it was. */
-static bool has_changed_part(const struct fit *fit, struct lasting *lasting)
+static bool has_changed_part(const struct fit *fit, struct persistent *persistent)
 {
-	vec_sort(&lasting->firm, by_value);
-	for (size_t i = CLUSTER - 1; i < lasting->firm.len; i++) {
-		u64 first = lasting->firm.at[i + 1 - CLUSTER], last = lasting->firm.at[i];
+	vec_sort(&persistent->addresses, fit_by_value);
+	for (size_t i = CLUSTER - 1; i < persistent->addresses.len; i++) {
+		u64 first = persistent->addresses.at[i + 1 - CLUSTER],
+		    last = persistent->addresses.at[i];
 		int agreeing = 0;
 
 		if (last - first > CLUSTER_BYTES)
@@ -85,29 +86,29 @@ static bool has_changed_part(const struct fit *fit, struct lasting *lasting)
 }
 
 static bool is_other_code(const struct fit *fit, const struct fit_summary *summary,
-			  struct lasting *lasting, enum fit_allowance allowance)
+			  struct persistent *persistent, enum fit_allowance allowance)
 {
-	u64 once = summary->contradicted - lasting->recurring, places = summary->places;
+	u64 once = summary->contradicted - persistent->recurring, places = summary->places;
 	u64 unexplained = summary->contradicted - min(once, fit->bad_packets);
 
 	if (allowance == ALLOW_KERNEL)
 		return unexplained >= KERNEL_PLACES && unexplained * 2 > places;
 	if (allowance == ALLOW_LEAST)
-		return unexplained > 1 || lasting->recurring ||
+		return unexplained > 1 || persistent->recurring ||
 		       (unexplained && places <= DAMAGED_SHARE);
 	if (!fit->agreeing_places)
 		return fit->conflicts > 1;
 	if (unexplained >= FEW_PLACES && unexplained * DAMAGED_SHARE >= places)
 		return true;
-	return (lasting->recurring > 1 && lasting->recurring * 2 > places) ||
-	       has_changed_part(fit, lasting);
+	return (persistent->recurring > 1 && persistent->recurring * 2 > places) ||
+	       has_changed_part(fit, persistent);
 }
 
 struct fit_summary fit_summarise(const struct fit *fit, enum fit_allowance allowance)
 {
 	struct fit_summary summary = { .places = fit->agreeing_places };
 	const struct conflicting_place *place;
-	struct lasting lasting = {};
+	struct persistent persistent = {};
 	bool patched = false;
 
 	hash_for_each(place, &fit->conflicting_places) {
@@ -118,17 +119,17 @@ struct fit_summary fit_summarise(const struct fit *fit, enum fit_allowance allow
 			continue;
 		summary.contradicted++;
 		summary.places += !agreements;
-		lasting.recurring += recurs;
+		persistent.recurring += recurs;
 		patched |= recurs && !place->sampled;
 		if (recurs || place->sampled)
-			*vec_push(&lasting.firm) = place->address;
+			*vec_push(&persistent.addresses) = place->address;
 	}
-	if (is_other_code(fit, &summary, &lasting, allowance))
+	if (is_other_code(fit, &summary, &persistent, allowance))
 		summary.verdict = FIT_BAD;
 	else if (patched && allowance != ALLOW_KERNEL)
 		summary.verdict = FIT_PATCHED;
 	else if (summary.places)
 		summary.verdict = FIT_GOOD;
-	free(lasting.firm.at);
+	free(persistent.addresses.at);
 	return summary;
 }

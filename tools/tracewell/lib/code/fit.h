@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How well a file fits a recording. A place is an instruction that was sampled, or at which a leg
- * of trace began. Decoders note here, from any thread, whether the code agreed with them there.
+ * Measures how well a file fits a recording. A place is an instruction that was sampled, or one
+ * that an address packet named. Decoders note here, from any thread, whether the code from that
+ * place on agreed with the recording.
  */
 #ifndef TRACEWELL_CODE_FIT_H
 #define TRACEWELL_CODE_FIT_H
@@ -12,36 +13,36 @@
 #include "base/hash.h"
 #include "code/image.h"
 
-/* Counts stop here, so that threads soon only read the counts of hot code. */
+/* Counts saturate here, so that for hot code the threads soon stop writing to them. */
 #define FIT_ENOUGH 32
 
 struct fit {
 	atomic_uchar *agreements; /* by place */
 	u64 mask;
 	atomic_ulong agreeing_places, conflicts;
-	atomic_ulong bad_packets; /* within its trace, which show how damaged that is */
+	atomic_ulong bad_packets; /* bad packets in this file's trace, a measure of damage */
 	pthread_mutex_t lock;
 	struct hash conflicting_places;
 };
 
 enum conflict {
-	CONFLICT_ECHO, /* may have the cause of the one before, and so tells nothing of its place */
-	CONFLICT_LEG,
-	CONFLICT_SAMPLE, /* stands alone, so damage does not make several in one function */
+	CONFLICT_REPEAT, /* may have the same cause as the previous one, so it is not counted */
+	CONFLICT_TRACE,
+	CONFLICT_SAMPLE, /* from an SPE sample; damage does not cluster those in one function */
 };
 
 enum fit_verdict {
 	FIT_UNTESTED,
 	FIT_GOOD,
-	FIT_PATCHED, /* but for a place or two, where the trace must be tried before it is walked */
+	FIT_PATCHED, /* fits except at a few places, so its trace needs lookahead */
 	FIT_BAD,
 };
 
 /* How many conflicts the right file may have. */
 enum fit_allowance {
-	ALLOW_LEAST, /* for a file that is probably another */
+	ALLOW_LEAST, /* for a file that is probably the wrong one */
 	ALLOW_LOCAL,
-	ALLOW_KERNEL, /* which patches itself all over */
+	ALLOW_KERNEL, /* for a kernel, which patches itself in many places */
 };
 
 struct fit_summary {

@@ -10,12 +10,63 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/span.h"
 #include "code/image.h"
-#include "code/zip.h"
 
 /* A process may have 65,530 maps. Once images have this many, small ones are read instead. */
 #define MANY_MAPS  16384
 #define SMALL_FILE MIB(4)
+
+struct zip_member {
+	struct span name, data;
+};
+
+#define END_SIZE	22
+#define ENTRY_SIZE	46
+#define LOCAL_SIZE	30
+#define LONGEST_COMMENT 0xffff
+
+static u64 zip_field(struct span record, size_t offset, size_t size)
+{
+	span_take(&record, offset);
+	return span_number(&record, size);
+}
+
+/*
+ * Returns the central directory of a ZIP archive, or nothing if it is none. The fields are those of
+ * PKWARE's APPNOTE, section 4.3. ZIP64 is not needed, since Android's loader refuses it.
+ */
+static struct span zip_directory(struct span archive)
+{
+	for (size_t back = END_SIZE; back <= min(archive.size, END_SIZE + LONGEST_COMMENT);
+	     back++) {
+		struct span end = span_slice(archive, archive.size - back, back);
+
+		if (span_starts_with(end, "PK\5\6") && zip_field(end, 20, 2) == back - END_SIZE)
+			return span_slice(archive, zip_field(end, 16, 4), zip_field(end, 12, 4));
+	}
+	return (struct span){};
+}
+
+/* Takes the next member that is not compressed from @directory. Returns false at its end. */
+static bool zip_next(struct span archive, struct span *directory, struct zip_member *member)
+{
+	while (span_starts_with(*directory, "PK\1\2")) {
+		struct span entry = span_take(directory, ENTRY_SIZE);
+		u64 start = zip_field(entry, 42, 4);
+		struct span local = span_slice(archive, start, LOCAL_SIZE);
+
+		member->name = span_take(directory, zip_field(entry, 28, 2));
+		span_take(directory, zip_field(entry, 30, 2) + zip_field(entry, 32, 2));
+		/* Padding that aligns the data is in the member's own header alone. */
+		start += LOCAL_SIZE + zip_field(local, 26, 2) + zip_field(local, 28, 2);
+		member->data = span_slice(archive, start, zip_field(entry, 24, 4));
+		if (!zip_field(entry, 10, 2) && span_starts_with(local, "PK\3\4") &&
+		    member->data.size)
+			return true;
+	}
+	return false;
+}
 
 static atomic_uint nr_mapped;
 
@@ -88,7 +139,7 @@ static void add_segment(struct image *image, u64 address, u64 offset, u64 size)
 								code->d_buf };
 }
 
-static struct image *describe(Elf *elf, const char *path)
+static struct image *image_describe(Elf *elf, const char *path)
 {
 	struct image *image;
 	GElf_Shdr section;
@@ -128,7 +179,7 @@ static struct image *describe(Elf *elf, const char *path)
 /* Reads the sections, and not the padding between them, which is most of a small library. */
 static struct image *read_image(int fd, const char *path)
 {
-	struct image *image = describe(elf_begin(fd, ELF_C_READ, NULL), path);
+	struct image *image = image_describe(elf_begin(fd, ELF_C_READ, NULL), path);
 
 	for (Elf_Scn *section = NULL; image && (section = elf_nextscn(image->elf, section));)
 		elf_getdata(section, NULL);
@@ -144,7 +195,8 @@ static struct image *open_fd(int fd, const char *path, u64 size)
 	if (nr_mapped >= MANY_MAPS && size < SMALL_FILE)
 		image = read_image(fd, path);
 	if (!image) {
-		image = describe(dwelf_elf_begin(fd), path); /* it also unpacks a compressed file */
+		image = image_describe(dwelf_elf_begin(fd),
+				       path); /* it also unpacks a compressed file */
 		if (image)
 			image->is_mapped = true;
 		nr_mapped += !!image;
@@ -155,7 +207,9 @@ static struct image *open_fd(int fd, const char *path, u64 size)
 	return image;
 }
 
-/* The recording chooses the path, and merely opening a device can have effects. */
+/*
+ * Open only regular files: the recording chooses the path, and opening a device can have effects.
+ */
 static int open_regular(const char *path, struct stat *status, struct inode *inode)
 {
 	int fd = stat(path, status) || !S_ISREG(status->st_mode) ? -1 : open(path, O_RDONLY);
@@ -168,7 +222,8 @@ static int open_regular(const char *path, struct stat *status, struct inode *ino
 	return fd;
 }
 
-static struct image *identify(struct image *image, const struct stat *status, struct inode inode)
+static struct image *image_identify(struct image *image, const struct stat *status,
+				    struct inode inode)
 {
 	if (image) {
 		image->inode = inode;
@@ -183,7 +238,7 @@ struct image *image_open(const char *path)
 	struct stat status;
 	int fd = open_regular(path, &status, &inode);
 
-	return fd < 0 ? NULL : identify(open_fd(fd, path, status.st_size), &status, inode);
+	return fd < 0 ? NULL : image_identify(open_fd(fd, path, status.st_size), &status, inode);
 }
 
 const char *file_problem(const char *path)
@@ -257,7 +312,7 @@ struct image *image_open_member(const char *path, const char *name, u64 offset)
 		return NULL;
 	image = find_member((struct span){ archive, status.st_size }, path, name, offset);
 	munmap(archive, status.st_size);
-	return identify(image, &status, inode);
+	return image_identify(image, &status, inode);
 }
 
 struct image *image_open_own_vdso(void)
@@ -267,9 +322,10 @@ struct image *image_open_own_vdso(void)
 	if (!header)
 		return NULL;
 	elf_version(EV_CURRENT);
-	return describe(elf_memory((char *)header,
-				   header->e_shoff + (size_t)header->e_shnum * header->e_shentsize),
-			"this machine's vDSO");
+	return image_describe(elf_memory((char *)header,
+					 header->e_shoff +
+						 (size_t)header->e_shnum * header->e_shentsize),
+			      "this machine's vDSO");
 }
 
 static GElf_Sym find_symbol(const struct image *image, const char *name)

@@ -30,7 +30,7 @@ struct image {
 	Elf *elf;
 	char *path;
 	char *member; /* its name within the archive at @path, or NULL */
-	u64 skipped; /* bytes of that archive which precede it, and count in the offsets of maps */
+	u64 skipped; /* its offset in that archive, which the offsets of maps include */
 	struct inode inode;
 	u64 modified; /* in nanoseconds of the wall clock */
 	bool is_mapped;
@@ -38,14 +38,15 @@ struct image {
 	size_t id_size;
 	u64 entry;
 	bool is_arm;
-	size_t text_section; /* of a kernel module, whose addresses are offsets into it; else 0 */
+	/* A kernel module's .text, to which its addresses are relative; else 0. */
+	size_t text_section;
 	struct module_layout layout;
 	DECLARE_VEC(struct segment) segments; /* executable ones */
 };
 
 /* Returns NULL unless @path is a regular ELF file. */
 struct image *image_open(const char *path);
-/* Why image_open() fails, to follow the path in a message. NULL if nothing is there. */
+/* Returns why image_open() fails, worded to follow the path. NULL if the path does not exist. */
 const char *image_problem(const char *path);
 /* The same for a file of any format; NULL also if it can be read. */
 const char *file_problem(const char *path);
@@ -61,7 +62,7 @@ void image_close(struct image *image);
 const struct segment *image_segment(const struct image *image, u64 address);
 /* Whether that part of the file has data and no code. A program may run its data all the same. */
 bool image_has_only_data(const struct image *image, u64 offset, u64 size);
-/* As opposed to a library or a module. */
+/* Whether it is an executable, and not a library or a module. */
 bool image_is_program(const struct image *image);
 Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);
 

@@ -19,12 +19,12 @@ struct splitter {
 	struct kcore_objects objects;
 };
 
-static int by_name(const void *left, const void *right)
+static int kcore_by_name(const void *left, const void *right)
 {
 	return strcmp(left, right);
 }
 
-static int by_start(const void *left, const void *right)
+static int kcore_by_start(const void *left, const void *right)
 {
 	return compare(*(const u64 *)left, *(const u64 *)right);
 }
@@ -58,7 +58,7 @@ static void add_symbol(void *context, char *line)
 		return;
 	if (splitter->modules.len)
 		module = bsearch(symbol.module, splitter->modules.at, splitter->modules.len,
-				 sizeof(*module), by_name);
+				 sizeof(*module), kcore_by_name);
 	/* Generated code is listed under a module that does not exist, one symbol for each piece. */
 	if (!module) {
 		object = add_object(splitter, symbol.address, UINT64_MAX, xstrdup(symbol.name));
@@ -99,13 +99,16 @@ static u64 last_symbol(const struct kcore_object *object)
 	return symbols->all.len ? symbols->all.at[symbols->all.len - 1].start : 0;
 }
 
-/* Gives it its code, which ends by @limit. With none, it is left empty. */
-static void measure(struct kcore_object *object, const struct image *kcore, u64 limit)
+/*
+ * Finds the object's code and where it ends, at @limit at the latest. Without code it is left
+ * empty.
+ */
+static void kcore_measure(struct kcore_object *object, const struct image *kcore, u64 limit)
 {
 	const struct segment *segment = image_segment(kcore, object->start);
 	u64 offset;
 
-	symbols_settle(&object->symbols);
+	symbols_sort(&object->symbols);
 	if (!segment) {
 		object->end = object->start;
 		return;
@@ -164,11 +167,11 @@ static void name_stubs(const struct kcore_objects *objects, struct dso *kernel,
 	}
 	vec_for_each(stub, &stubs.all)
 		symbols_add(&module->symbols, stub->start, STUB_SIZE, xstrdup(stub->name));
-	symbols_settle(&module->symbols);
+	symbols_sort(&module->symbols);
 	symbols_free(&stubs);
 }
 
-static bool is_kernels(const struct segment *segment, const struct symbols *symbols)
+static bool is_kernel_segment(const struct segment *segment, const struct symbols *symbols)
 {
 	size_t next = vec_count_up_to(&symbols->all, segment->address + segment->size - 1);
 
@@ -180,7 +183,7 @@ static void read_list(const struct dsos *dsos, const char *name, struct splitter
 {
 	char *path = concat(dsos->directory, "/kcore_dir/", name, NULL);
 
-	read_lines(path, add, splitter);
+	file_read_lines(path, add, splitter);
 	free(path);
 }
 
@@ -192,22 +195,22 @@ struct kcore_objects kcore_split(struct dsos *dsos)
 	size_t kept = 0;
 
 	read_list(dsos, "modules", &splitter, add_module);
-	vec_sort(&splitter.modules, by_name);
+	vec_sort(&splitter.modules, kcore_by_name);
 	read_list(dsos, "kallsyms", &splitter, add_symbol);
 	free(splitter.modules.at);
 
-	vec_sort(&objects->all, by_start);
+	vec_sort(&objects->all, kcore_by_start);
 	vec_for_each(object, &objects->all) {
 		bool is_last = object + 1 == objects->all.at + objects->all.len;
 
-		measure(object, kcore, is_last ? UINT64_MAX : object[1].start);
+		kcore_measure(object, kcore, is_last ? UINT64_MAX : object[1].start);
 	}
 	vec_for_each(object, &objects->all)
 		if (object->is_module)
 			name_stubs(objects, dsos->kernel, object);
 
 	vec_for_each(segment, &kcore->segments)
-		if (is_kernels(segment, dso_symbols(dsos->kernel)))
+		if (is_kernel_segment(segment, dso_symbols(dsos->kernel)))
 			kcore->segments.at[kept++] = *segment;
 	kcore->segments.len = kept;
 	return *objects;

@@ -72,8 +72,8 @@ static void read_unit(struct lines *lines, Dwarf_Die *unit, bool starts_at_zero)
 	}
 }
 
-/* At one address the last row holds, and one sequence may begin where another ends. */
-static int by_address(const void *left, const void *right)
+/* Of the rows at one address the last one counts, and a sequence may begin where another ends. */
+static int lines_by_address(const void *left, const void *right)
 {
 	const struct line *a = left, *b = right;
 
@@ -105,7 +105,7 @@ bool lines_read(struct lines *lines, const struct image *image)
 		read_unit(lines, &unit, starts_at_zero);
 	if (!lines->all.len)
 		lines_free(lines);
-	vec_sort(&lines->all, by_address);
+	vec_sort(&lines->all, lines_by_address);
 	return lines->all.len;
 }
 

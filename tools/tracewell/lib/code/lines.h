@@ -12,7 +12,7 @@ struct line {
 	const char *file; /* NULL where there is no line */
 	int number;
 	u32 order : 31;
-	bool ends : 1; /* a sequence */
+	bool ends : 1; /* the row ends a sequence */
 };
 
 struct lines {
@@ -24,7 +24,7 @@ struct lines {
 bool lines_read(struct lines *lines, const struct image *image);
 void lines_free(struct lines *lines);
 
-/* Also lowers @end to where the answer stops holding. */
+/* Also lowers @end to the first address for which the result differs. */
 const struct line *lines_find(const struct lines *lines, u64 address, u64 *end);
 
 #endif

@@ -22,7 +22,7 @@ struct call {
 	u64 info, addend;
 };
 
-static const char *name_of(const struct module_file *file, const GElf_Shdr *header)
+static const char *module_name_of(const struct module_file *file, const GElf_Shdr *header)
 {
 	return elf_strptr(file->elf, file->names, header->sh_name) ?: "";
 }
@@ -44,14 +44,14 @@ static void read_vermagic(struct module_file *file, const Elf_Data *info)
 	free(text);
 }
 
-static bool stays(const struct module_file *file, const GElf_Shdr *header)
+static bool is_kept_after_init(const struct module_file *file, const GElf_Shdr *header)
 {
-	const char *name = name_of(file, header);
+	const char *name = module_name_of(file, header);
 
 	return !starts_with(name, ".init") && (file->unloads || !starts_with(name, ".exit"));
 }
 
-static int by_target(const void *left, const void *right)
+static int module_by_target(const void *left, const void *right)
 {
 	const struct call *a = left, *b = right;
 
@@ -77,9 +77,10 @@ static u64 count_stubs(const struct module_file *file, Elf_Scn *section, const G
 							   rela.r_addend };
 	/* If the section has no other relocation, the kernel leaves the last out of its sort. */
 	if (calls.len)
-		qsort(calls.at, calls.len - (calls.len == all), sizeof(*calls.at), by_target);
+		qsort(calls.at, calls.len - (calls.len == all), sizeof(*calls.at),
+		      module_by_target);
 	vec_for_each(call, &calls)
-		stubs += call == calls.at || call->addend || by_target(call - 1, call);
+		stubs += call == calls.at || call->addend || module_by_target(call - 1, call);
 	free(calls.at);
 	return stubs;
 }
@@ -93,7 +94,7 @@ static u64 plt_size(const struct module_file *file)
 	while ((section = elf_nextscn(file->elf, section)))
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
 		    gelf_getshdr(elf_getscn(file->elf, header.sh_info), &code) &&
-		    code.sh_flags & SHF_EXECINSTR && stays(file, &code))
+		    code.sh_flags & SHF_EXECINSTR && is_kept_after_init(file, &code))
 			stubs += count_stubs(file, section, &header);
 	return stubs * STUB_SIZE;
 }
@@ -108,19 +109,21 @@ struct module_layout module_layout(Elf *elf, size_t text_section)
 
 	elf_getshdrstrndx(elf, &file.names);
 	while ((section = elf_nextscn(elf, section)))
-		if (gelf_getshdr(section, &header) && !strcmp(name_of(&file, &header), ".modinfo"))
+		if (gelf_getshdr(section, &header) &&
+		    !strcmp(module_name_of(&file, &header), ".modinfo"))
 			read_vermagic(&file, elf_getdata(section, NULL));
 	plt = plt_size(&file);
 
 	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
-		if (!strcmp(name_of(&file, &header), ".plt")) {
+		if (!strcmp(module_name_of(&file, &header), ".plt")) {
 			header.sh_addralign = PLT_ALIGNMENT;
 			header.sh_size = plt;
 			layout.stubs_first = elf_ndxscn(section) < text_section;
-		} else if (!strcmp(name_of(&file, &header), ".text.ftrace_trampoline")) {
+		} else if (!strcmp(module_name_of(&file, &header), ".text.ftrace_trampoline")) {
 			header.sh_addralign = 4;
 			header.sh_size = file.release < 602 ? 2 * STUB_SIZE : STUB_SIZE;
-		} else if (!(header.sh_flags & SHF_EXECINSTR) || !stays(&file, &header)) {
+		} else if (!(header.sh_flags & SHF_EXECINSTR) ||
+			   !is_kept_after_init(&file, &header)) {
 			continue;
 		}
 		layout.size += -layout.size % max(header.sh_addralign, 1);

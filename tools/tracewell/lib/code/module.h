@@ -9,8 +9,8 @@
 
 struct module_layout {
 	u64 text_offset; /* of .text */
-	u64 size; /* of all the code that outlasts loading */
-	bool stubs_first; /* then a kernel that works around erratum 843419 has .text elsewhere */
+	u64 size; /* the size of all code that stays after initialisation */
+	bool stubs_first; /* if so, a kernel with the workaround for erratum 843419 moves .text */
 };
 
 struct module_layout module_layout(Elf *elf, size_t text_section);

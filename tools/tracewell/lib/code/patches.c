@@ -14,7 +14,7 @@ struct table {
 	u64 *targets; /* one for each word */
 };
 
-static bool find_symbol(const struct image *image, const char *name, GElf_Sym *sym)
+static bool patches_find_symbol(const struct image *image, const char *name, GElf_Sym *sym)
 {
 	GElf_Shdr header;
 	Elf_Data *data = elf_getdata(image_section(image, ".symtab", &header), NULL);
@@ -25,7 +25,7 @@ static bool find_symbol(const struct image *image, const char *name, GElf_Sym *s
 	return false;
 }
 
-static struct table read_table(Elf_Scn *section, u64 address, u64 size)
+static struct table patches_read_table(Elf_Scn *section, u64 address, u64 size)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
 	struct table table = {};
@@ -43,7 +43,7 @@ static struct table read_table(Elf_Scn *section, u64 address, u64 size)
 }
 
 /* In a module's file the offsets are still relocations. */
-static void relocate(struct table *table, const struct image *image, const char *name)
+static void patches_relocate(struct table *table, const struct image *image, const char *name)
 {
 	char *relocations = concat(".rela", name, NULL);
 	GElf_Shdr header;
@@ -69,25 +69,25 @@ static struct table named_table(const struct image *image, const char *name)
 	struct table table = {};
 
 	if (section)
-		table = read_table(section, header.sh_addr, header.sh_size);
+		table = patches_read_table(section, header.sh_addr, header.sh_size);
 	if (image->text_section)
-		relocate(&table, image, name);
+		patches_relocate(&table, image, name);
 	return table;
 }
 
-/* The kernel's link merges this one into its data. */
+/* In vmlinux the table has no section of its own, so find it by its symbols. */
 static struct table jump_table(const struct image *image)
 {
 	GElf_Sym start, stop;
 
-	if (!find_symbol(image, "__start___jump_table", &start) ||
-	    !find_symbol(image, "__stop___jump_table", &stop))
+	if (!patches_find_symbol(image, "__start___jump_table", &start) ||
+	    !patches_find_symbol(image, "__stop___jump_table", &stop))
 		return named_table(image, "__jump_table");
-	return read_table(elf_getscn(image->elf, start.st_shndx), start.st_value,
-			  stop.st_value - start.st_value);
+	return patches_read_table(elf_getscn(image->elf, start.st_shndx), start.st_value,
+				  stop.st_value - start.st_value);
 }
 
-/* 0, which is undefined, if the image has no code there. */
+/* Returns 0, an undefined instruction, if the image has no code there. */
 static u32 instruction_at(const struct image *image, u64 address)
 {
 	vec_for_each(code, &image->segments)
@@ -96,7 +96,7 @@ static u32 instruction_at(const struct image *image, u64 address)
 	return 0;
 }
 
-static void add(struct patches *patches, const struct image *image, struct patch patch)
+static void patches_add(struct patches *patches, const struct image *image, struct patch patch)
 {
 	if (patch.address % 4 == 0 && instruction_at(image, patch.address))
 		*vec_push(&patches->all) = patch;
@@ -107,23 +107,26 @@ static void add_static_key(struct patches *patches, const struct image *image, c
 	u64 site = targets[0], offset = targets[1] == ELSEWHERE ? 0 : targets[1] - site;
 	u32 other = instruction_at(image, site) == NOP ? BRANCH | bits(offset, 27, 2) : NOP;
 
-	add(patches, image, (struct patch){ site, other });
+	patches_add(patches, image, (struct patch){ site, other });
 }
 
-/* One with no replacement is patched by a function, and those that touch branches remove them. */
+/*
+ * An alternative without a replacement is patched by a callback. Those callbacks that touch
+ * branches turn them into NOPs.
+ */
 static void add_alternative(struct patches *patches, const struct image *image, const u64 *targets,
 			    u8 size, bool has_replacement)
 {
 	for (int at = 0; at < size && targets[0] != ELSEWHERE; at += 4) {
 		u32 other = has_replacement ? instruction_at(image, targets[1] + at) : NOP;
 
-		add(patches, image,
-		    (struct patch){ targets[0] + at, other, (int)(targets[1] - targets[0]), at,
-				    size - at });
+		patches_add(patches, image,
+			    (struct patch){ targets[0] + at, other, (int)(targets[1] - targets[0]),
+					    at, size - at });
 	}
 }
 
-static int by_address(const void *left, const void *right)
+static int patches_by_address(const void *left, const void *right)
 {
 	return compare(((const struct patch *)left)->address,
 		       ((const struct patch *)right)->address);
@@ -138,7 +141,7 @@ void patches_read(struct patches *patches, const struct image *image)
 	for (size_t at = 0; at + ALTERNATIVE_SIZE <= others.bytes.size; at += ALTERNATIVE_SIZE)
 		add_alternative(patches, image, others.targets + at / 4, others.bytes.data[at + 10],
 				others.bytes.data[at + 11]);
-	vec_sort(&patches->all, by_address);
+	vec_sort(&patches->all, patches_by_address);
 	free(keys.targets);
 	free(others.targets);
 }

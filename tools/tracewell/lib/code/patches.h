@@ -10,8 +10,8 @@ struct patch {
 	u64 address;
 	u32 instruction;
 	/*
-	 * It was assembled @moved bytes further on, in a sequence that reaches @before and @after
-	 * it. A branch out of that sequence keeps its target.
+	 * The instruction was assembled @moved bytes further on, in a sequence that extends @before
+	 * bytes before it and @after bytes after. A branch out of that sequence keeps its target.
 	 */
 	int moved;
 	u8 before, after;

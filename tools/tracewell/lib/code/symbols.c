@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/strings.h"
 #include "code/symbols.h"
 
 #include <libiberty/demangle.h>
@@ -10,14 +11,16 @@
 #define PLT_HEADER_SIZE	 32
 #define LONGEST_FUNCTION KIB(256) /* kallsyms has no sizes */
 #define VERSION_HIDDEN	 0x8000
-#define STANDING_SHIFT	 24
+#define VISIBILITY_SHIFT 24
 
-/* How likely it is that source code calls a function by a name. */
-enum standing {
-	STANDING_PUBLIC,
-	STANDING_OLD_VERSION,
-	STANDING_LOCAL,
-	STANDING_MARKER, /* it names the place, whatever function lies there */
+#define MOST_NAMES 3
+
+/* Ranks the aliases of a function by how likely it is that source code uses that name. */
+enum visibility {
+	VISIBILITY_PUBLIC,
+	VISIBILITY_OLD_VERSION,
+	VISIBILITY_LOCAL,
+	VISIBILITY_MARKER, /* a linker's marker, such as _stext, and not a function's name */
 };
 
 static bool is_marker(const char *name)
@@ -40,20 +43,21 @@ static bool is_marker(const char *name)
  * Underscores mark a library's own name for a function, as _IO_puts. A weak name is a synonym, as
  * index is of strchr. Of the rest, the plain one is the shortest: strtol, and not strtoimax.
  */
-static int rank_of(const char *name, enum standing standing, bool is_weak)
+static int rank_of(const char *name, enum visibility visibility, bool is_weak)
 {
-	return (is_marker(name) ? STANDING_MARKER : standing) << STANDING_SHIFT |
+	return (is_marker(name) ? VISIBILITY_MARKER : visibility) << VISIBILITY_SHIFT |
 	       (int)min(strspn(name, "_"), 15) << 20 | is_weak << 16 |
 	       (int)min(strcspn(name, "@"), UINT16_MAX);
 }
 
-static void add(struct symbols *symbols, u64 start, u64 end, const char *name, int rank, bool sized)
+static void symbols_append(struct symbols *symbols, u64 start, u64 end, const char *name, int rank,
+			   bool sized)
 {
 	*vec_push(&symbols->all) = (struct symbol){ start, end, name, .rank = rank,
 						    .sized = sized };
 }
 
-static const char *keep(struct symbols *symbols, char *string)
+static const char *symbols_keep(struct symbols *symbols, char *string)
 {
 	*vec_push(&symbols->strings) = string;
 	return string;
@@ -61,16 +65,16 @@ static const char *keep(struct symbols *symbols, char *string)
 
 void symbols_add(struct symbols *symbols, u64 start, u64 size, char *name)
 {
-	add(symbols, start, start + size, keep(symbols, name), 0, true);
+	symbols_append(symbols, start, start + size, symbols_keep(symbols, name), 0, true);
 }
 
-/* A full table writes an old version after an @. */
-static enum standing standing_of(const GElf_Sym *sym, const char *name, GElf_Versym version)
+/* In .symtab, an old symbol version follows a single @. */
+static enum visibility visibility_of(const GElf_Sym *sym, const char *name, GElf_Versym version)
 {
 	if (GELF_ST_BIND(sym->st_info) == STB_LOCAL)
-		return STANDING_LOCAL;
-	return version & VERSION_HIDDEN || strchr(name, '@') ? STANDING_OLD_VERSION :
-							       STANDING_PUBLIC;
+		return VISIBILITY_LOCAL;
+	return version & VERSION_HIDDEN || strchr(name, '@') ? VISIBILITY_OLD_VERSION :
+							       VISIBILITY_PUBLIC;
 }
 
 static void add_elf_symbol(struct symbols *symbols, const struct image *image, const GElf_Sym *sym,
@@ -89,11 +93,15 @@ static void add_elf_symbol(struct symbols *symbols, const struct image *image, c
 	    !gelf_getshdr(elf_getscn(image->elf, sym->st_shndx), &section) ||
 	    !(section.sh_flags & SHF_EXECINSTR))
 		return;
-	/* Only a full table has this suffix, and a name must not depend on which is at hand. */
+	/*
+	 * Only .symtab has the @@VERSION suffix. Drop it, so that names match those from .dynsym.
+	 */
 	if (default_version)
-		name = keep(symbols, xstrndup(name, default_version - name));
-	add(symbols, start, sym->st_size ? start + sym->st_size : section.sh_addr + section.sh_size,
-	    name, rank_of(name, standing_of(sym, name, version), is_weak), sym->st_size);
+		name = symbols_keep(symbols, xstrndup(name, default_version - name));
+	symbols_append(symbols, start,
+		       sym->st_size ? start + sym->st_size : section.sh_addr + section.sh_size,
+		       name, rank_of(name, visibility_of(sym, name, version), is_weak),
+		       sym->st_size);
 }
 
 bool symbols_read_elf(struct symbols *symbols, const struct image *image, u32 section_type)
@@ -147,7 +155,8 @@ void symbols_read_plt(struct symbols *symbols, const struct image *image)
 			continue;
 		if (gelf_getsym(elf_getdata(dynsym, NULL), (int)GELF_R_SYM(rela.r_info), &sym))
 			name = elf_strptr(image->elf, table.sh_link, sym.st_name);
-		add(symbols, 0, 0, keep(symbols, concat(name ?: "", "@plt", NULL)), 0, true);
+		symbols_append(symbols, 0, 0,
+			       symbols_keep(symbols, concat(name ?: "", "@plt", NULL)), 0, true);
 	}
 
 	/* Landing pads and pointer authentication make a stub longer. */
@@ -159,7 +168,7 @@ void symbols_read_plt(struct symbols *symbols, const struct image *image)
 	}
 }
 
-bool read_lines(const char *path, void (*take)(void *context, char *line), void *context)
+bool file_read_lines(const char *path, void (*take)(void *context, char *line), void *context)
 {
 	struct stat status;
 	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
@@ -194,13 +203,14 @@ bool kallsym_parse(struct kallsym *symbol, char *line)
 	return true;
 }
 
-/* Many a kernel's function is static, so that is no sign of an alias there. */
+/* Many kernel functions are static, so local binding does not mark an alias here. */
 void symbols_add_kallsym(struct symbols *symbols, const struct kallsym *symbol, u64 base)
 {
 	u64 start = symbol->address - base;
 
-	add(symbols, start, start + LONGEST_FUNCTION, keep(symbols, xstrdup(symbol->name)),
-	    rank_of(symbol->name, STANDING_PUBLIC, !symbol->is_global), false);
+	symbols_append(symbols, start, start + LONGEST_FUNCTION,
+		       symbols_keep(symbols, xstrdup(symbol->name)),
+		       rank_of(symbol->name, VISIBILITY_PUBLIC, !symbol->is_global), false);
 }
 
 static void parse_kallsyms(void *symbols, char *line)
@@ -213,7 +223,7 @@ static void parse_kallsyms(void *symbols, char *line)
 
 bool symbols_read_kallsyms(struct symbols *symbols, const char *path)
 {
-	return read_lines(path, parse_kallsyms, symbols);
+	return file_read_lines(path, parse_kallsyms, symbols);
 }
 
 u64 symbols_address_of(const struct symbols *symbols, const char *name)
@@ -224,7 +234,7 @@ u64 symbols_address_of(const struct symbols *symbols, const char *name)
 	return 0;
 }
 
-static int by_address(const void *left, const void *right)
+static int symbols_by_address(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 
@@ -235,22 +245,22 @@ static int by_address(const void *left, const void *right)
 	return a->rank - b->rank ?: strcmp(a->name, b->name);
 }
 
-/* As fallocate64 is of fallocate, even where the plain name is the weak one. */
+/* Whether @symbol is the large-file alias of @plain, as fallocate64 is of fallocate. */
 static bool is_large_file_form(const struct symbol *symbol, const struct symbol *plain)
 {
 	const char *digits = strstr(symbol->name, "64");
 	size_t stem = digits ? digits - symbol->name : 0;
 
 	return stem && symbol->start == plain->start &&
-	       symbol->rank >> STANDING_SHIFT == plain->rank >> STANDING_SHIFT &&
+	       symbol->rank >> VISIBILITY_SHIFT == plain->rank >> VISIBILITY_SHIFT &&
 	       !strncmp(symbol->name, plain->name, stem) && !strcmp(digits + 2, plain->name + stem);
 }
 
-void symbols_settle(struct symbols *symbols)
+void symbols_sort(struct symbols *symbols)
 {
 	struct symbol *last = NULL;
 
-	vec_sort(&symbols->all, by_address);
+	vec_sort(&symbols->all, symbols_by_address);
 	vec_for_each(symbol, &symbols->all) {
 		if (last && last->end > symbol->start) {
 			if (is_large_file_form(last, symbol))
@@ -312,4 +322,124 @@ const char *symbol_name(struct symbol *symbol)
 	free(demangled);
 	free(bare);
 	return ready ?: name;
+}
+
+struct map_entry {
+	u64 start, end;
+	const char *name;
+	size_t slot; /* its index among the entries that cover the sweep's current address */
+};
+
+struct map_entries {
+	DECLARE_VEC(struct map_entry) all;
+	struct strings names;
+};
+
+struct edge {
+	u64 address;
+	struct map_entry *entry;
+};
+
+/* "START SIZE NAME" */
+static void perf_map_parse(void *context, char *line)
+{
+	struct map_entries *entries = context;
+	u64 start = strtoull(line, &line, 16), size = strtoull(line, &line, 16);
+
+	size = min(size, ~start);
+	line += strspn(line, " \t");
+	if (size && *line)
+		*vec_push(&entries->all) = (struct map_entry){ start, start + size,
+							       strings_add(&entries->names, line) };
+}
+
+static int perf_map_by_name(const void *left, const void *right)
+{
+	const struct map_entry *a = left, *b = right;
+
+	return strcmp(a->name, b->name) ?: compare(a->start, b->start);
+}
+
+/* Merges overlapping entries that have the same name, since they are not ambiguous. */
+static void perf_map_join_same_names(struct map_entries *entries)
+{
+	struct map_entry *last = NULL;
+
+	vec_sort(&entries->all, perf_map_by_name);
+	vec_for_each(entry, &entries->all) {
+		if (last && entry->start < last->end && entry->name == last->name) {
+			last->end = max(last->end, entry->end);
+			continue;
+		}
+		last = last ? last + 1 : entries->all.at;
+		*last = *entry;
+	}
+	entries->all.len = last ? last + 1 - entries->all.at : 0;
+}
+
+static char *perf_map_name_of(struct map_entry *const *covering, size_t count)
+{
+	struct map_entry sorted[MOST_NAMES];
+	char *name = NULL;
+
+	if (count > MOST_NAMES)
+		return xasprintf("[one of %zu functions]", count);
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = *covering[i];
+	qsort(sorted, count, sizeof(*sorted), perf_map_by_name);
+	for (size_t i = 0; i < count; i++)
+		name = reconcat(name, name ?: "", i ? " or " : "", sorted[i].name, NULL);
+	return name;
+}
+
+static int perf_map_by_address(const void *left, const void *right)
+{
+	return compare(((const struct edge *)left)->address, ((const struct edge *)right)->address);
+}
+
+/*
+ * Adds a symbol for each range between two entry boundaries. A JIT compiler reuses addresses and
+ * its map has no times, so where entries overlap the symbol names all of them.
+ */
+static void perf_map_sweep(struct symbols *symbols, struct map_entries *entries)
+{
+	struct map_entry **covering = XCNEWVEC(struct map_entry *, entries->all.len);
+	DECLARE_VEC(struct edge) edges = {};
+	size_t count = 0;
+	u64 reached = 0;
+
+	vec_for_each(entry, &entries->all) {
+		*vec_push(&edges) = (struct edge){ entry->start, entry };
+		*vec_push(&edges) = (struct edge){ entry->end, entry };
+	}
+	vec_sort(&edges, perf_map_by_address);
+	vec_for_each(edge, &edges) {
+		struct map_entry *entry = edge->entry;
+
+		if (count && edge->address > reached)
+			symbols_add(symbols, reached, edge->address - reached,
+				    perf_map_name_of(covering, count));
+		reached = edge->address;
+		if (reached == entry->start) {
+			entry->slot = count;
+			covering[count++] = entry;
+		} else if (count) {
+			covering[entry->slot] = covering[--count];
+			covering[entry->slot]->slot = entry->slot;
+		}
+	}
+	free(edges.at);
+	free(covering);
+}
+
+bool perf_map_read(struct symbols *symbols, const char *path)
+{
+	struct map_entries entries = {};
+	bool found = file_read_lines(path, perf_map_parse, &entries);
+
+	perf_map_join_same_names(&entries);
+	perf_map_sweep(symbols, &entries);
+	strings_free(&entries.names);
+	free(entries.all.at);
+	return found;
 }

@@ -14,7 +14,7 @@ struct symbol {
 };
 
 struct symbols {
-	DECLARE_VEC(struct symbol) all; /* once settled: sorted, and none overlaps the next */
+	DECLARE_VEC(struct symbol) all; /* after symbols_sort(): sorted, without overlaps */
 	DECLARE_VEC(char *) strings;
 };
 
@@ -27,7 +27,7 @@ struct kallsym {
 };
 
 /* Returns false unless @path is a regular file that can be read. */
-bool read_lines(const char *path, void (*take)(void *context, char *line), void *context);
+bool file_read_lines(const char *path, void (*take)(void *context, char *line), void *context);
 /* Returns false unless @line, which @symbol then points into, is of a function. */
 bool kallsym_parse(struct kallsym *symbol, char *line);
 
@@ -40,15 +40,18 @@ bool symbols_read_elf(struct symbols *symbols, const struct image *image, u32 se
 bool symbols_read_kallsyms(struct symbols *symbols, const char *path); /* less the modules */
 void symbols_read_plt(struct symbols *symbols, const struct image *image);
 
-/* Before settling, which drops aliases. Returns 0 if there is no such symbol. */
+/* Call this before symbols_sort(), which drops aliases. Returns 0 if there is no such symbol. */
 u64 symbols_address_of(const struct symbols *symbols, const char *name);
-void symbols_settle(struct symbols *symbols);
+void symbols_sort(struct symbols *symbols);
 void symbols_free(struct symbols *symbols);
 
-/* Also lowers @end to where the answer stops holding. */
+/* Also lowers @end to the first address for which the result differs. */
 struct symbol *symbols_find(const struct symbols *symbols, u64 address, u64 *end);
 
 /* Demangled; empty for NULL. */
 const char *symbol_name(struct symbol *symbol);
+
+/* Reads the names of generated code from perf-PID.map. Returns whether the file exists. */
+bool perf_map_read(struct symbols *symbols, const char *path);
 
 #endif

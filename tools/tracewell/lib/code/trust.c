@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "code/trust.h"
 
-/* A library's addresses may have passed to generated code, which one place could fit by chance. */
+/* Generated code may have reused a library's addresses, and could match one place by chance. */
 #define PLACES_OF_A_MOVED_LIBRARY 4
 
 #define STRIDE	      KIB(1)
-#define PATCHED_SHARE 64 /* a kernel rewrites most of fewer than one stride in so many */
+#define PATCHED_SHARE 64 /* a kernel's patches dominate fewer than one stride in this many */
 
 static bool may_be_reused(const struct dso *dso)
 {
@@ -22,14 +22,14 @@ static enum fit_allowance allowance_of(const struct dso *dso)
 {
 	if (dso->owner != OWNER_USER)
 		return ALLOW_KERNEL;
-	return dso->doubted || may_be_reused(dso) ? ALLOW_LEAST : ALLOW_LOCAL;
+	return dso->suspect || may_be_reused(dso) ? ALLOW_LEAST : ALLOW_LOCAL;
 }
 
-static void refuse(struct dso *dso, const struct fit_summary *summary)
+static void trust_reject(struct dso *dso, const struct fit_summary *summary)
 {
 	const struct image *image = dso->image;
 
-	/* This says more than a wrong build ID, and most of the first file. */
+	/* Report the first file that is contradicted. That says more than a wrong build ID does. */
 	if (summary->verdict == FIT_BAD && !dso->contradicted) {
 		free(dso->rejected);
 		dso->rejected = xasprintf(
@@ -45,14 +45,14 @@ static void refuse(struct dso *dso, const struct fit_summary *summary)
 	dso_unload(dso);
 }
 
-/* Returns whether what was decoded with the file of @dso stands. */
-static bool judge(struct dso *dso)
+/* Returns whether the results that were decoded with the file of @dso are valid. */
+static bool trust_evaluate_dso(struct dso *dso)
 {
 	struct fit_summary summary = fit_summarise(dso->fit, allowance_of(dso));
 
 	if (summary.verdict == FIT_BAD ||
 	    (dso->trust == TRUST_IF_PROVEN && !is_proven(dso, &summary))) {
-		refuse(dso, &summary);
+		trust_reject(dso, &summary);
 		return false;
 	}
 	dso->fitted = summary.verdict != FIT_UNTESTED;
@@ -71,7 +71,7 @@ static bool is_mostly_same(const u8 *linked, const u8 *running)
 	return same * 2 > STRIDE / 4;
 }
 
-/* No decoder reads a vmlinux where there is a copy of the running kernel, but an export names it. */
+/* With kcore, decoding never reads vmlinux. Exports do use it, so compare the two directly. */
 static void compare_with_kcore(struct dso *linked)
 {
 	const struct image *kcore = linked->dsos->kcore;
@@ -80,10 +80,10 @@ static void compare_with_kcore(struct dso *linked)
 	GElf_Shdr text = {};
 	u64 slide;
 
-	if (linked->fitted || !dso_image(linked) || linked->trust == TRUST_VOUCHED)
+	if (linked->fitted || !dso_image(linked) || linked->trust == TRUST_BUILD_ID)
 		return;
 	slide = dso_bias(linked, NULL, 0, 0);
-	/* Its segment also has data, which is relocated. */
+	/* Compare .text only: the segment also holds data, which is relocated. */
 	code = elf_getdata(image_section(linked->image, ".text", &text), NULL);
 	for (u64 at = 0; code && code->d_buf && code->d_size - at >= STRIDE; at += STRIDE) {
 		u64 address = text.sh_addr + at + slide;
@@ -96,7 +96,7 @@ static void compare_with_kcore(struct dso *linked)
 							copy->data + (address - copy->address));
 	}
 	if (summary.contradicted * PATCHED_SHARE > summary.places)
-		refuse(linked, &summary);
+		trust_reject(linked, &summary);
 	else
 		linked->fitted = true;
 }
@@ -121,14 +121,16 @@ static int compare_code(const struct dso *a, const struct dso *b)
 						       strcmp(a->rejected ?: "", b->rejected ?: "");
 }
 
-static int by_code(const void *left, const void *right)
+static int trust_by_code(const void *left, const void *right)
 {
 	const struct dso *a = *(struct dso *const *)left, *b = *(struct dso *const *)right;
 
 	return compare_code(a, b) ?: compare(a->number, b->number);
 }
 
-/* One build may have run from several inodes, and is still one row. Returns whether any were. */
+/*
+ * Merges binaries that are copies of one build, so that they share a row. Returns whether any were.
+ */
 static bool join_copies(struct dsos *dsos)
 {
 	DECLARE_VEC(struct dso *) used = {};
@@ -138,7 +140,7 @@ static bool join_copies(struct dsos *dsos)
 	vec_for_each(dso, &dsos->all)
 		if ((*dso)->owner == OWNER_USER && (*dso)->loaded && !(*dso)->same_as)
 			*vec_push(&used) = *dso;
-	vec_sort(&used, by_code);
+	vec_sort(&used, trust_by_code);
 	vec_for_each(each, &used) {
 		struct dso *dso = *each;
 
@@ -158,7 +160,7 @@ static bool join_copies(struct dsos *dsos)
 	return joined;
 }
 
-void trust_forget(struct dsos *dsos)
+void trust_reset(struct dsos *dsos)
 {
 	vec_for_each(dso, &dsos->all) {
 		if ((*dso)->fit) {
@@ -168,15 +170,17 @@ void trust_forget(struct dsos *dsos)
 	}
 }
 
-bool trust_settle(struct dsos *dsos)
+bool trust_evaluate(struct dsos *dsos)
 {
 	bool stands = true, dropped = false;
 
 	vec_for_each(dso, &dsos->all) {
 		if (!(*dso)->fit)
 			continue;
-		stands &= judge(*dso);
-		/* A next candidate must be tried before its binary can be joined to another. */
+		stands &= trust_evaluate_dso(*dso);
+		/*
+		 * The next candidate must be tried before this binary can be merged with another.
+		 */
 		dropped |= !(*dso)->loaded && dso_image(*dso);
 	}
 	if (dsos->kcore && dsos->search.vmlinux)

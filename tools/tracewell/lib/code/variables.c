@@ -6,7 +6,8 @@ struct of_dso {
 	struct symbols symbols;
 };
 
-static void read_table(struct symbols *symbols, const struct image *image, const char *table)
+static void variables_read_table(struct symbols *symbols, const struct image *image,
+				 const char *table)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = image ? image_section(image, table, &header) : NULL;
@@ -33,10 +34,10 @@ struct symbol *variables_find(struct variables *variables, struct dso *dso, u64 
 		return NULL;
 	if (!known) {
 		known = hash_add(&variables->by_dso, &dso, sizeof(dso), sizeof(*known));
-		read_table(&known->symbols, dso->image, ".symtab");
-		read_table(&known->symbols, dso->image, ".dynsym");
-		read_table(&known->symbols, dso->debug, ".symtab");
-		symbols_settle(&known->symbols);
+		variables_read_table(&known->symbols, dso->image, ".symtab");
+		variables_read_table(&known->symbols, dso->image, ".dynsym");
+		variables_read_table(&known->symbols, dso->debug, ".symtab");
+		symbols_sort(&known->symbols);
 	}
 	return symbols_find(&known->symbols, address, &end);
 }

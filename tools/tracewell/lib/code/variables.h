@@ -10,7 +10,7 @@ struct variables {
 	struct hash by_dso;
 };
 
-/* The variable at @address of the binary, or NULL. @dso may be NULL. For one thread only. */
+/* Returns the variable at @address of @dso, or NULL. @dso may be NULL. Not thread-safe. */
 struct symbol *variables_find(struct variables *variables, struct dso *dso, u64 address);
 void variables_free(struct variables *variables);
 

@@ -5,11 +5,11 @@
 
 #define MAX_BLOCK_SIZE 4096
 
-/* The instructions that the trace accounts for. All lie in one encoding group. */
+/* The P0 instructions, for each of which the trace has an atom. All are in one encoding group. */
 static const struct waypoint {
 	u32 mask, value;
 	u8 end, kind;
-	u8 high, low; /* of the offset */
+	u8 high, low; /* the bits that hold the branch offset */
 } waypoints[] = {
 	{ 0xff000000, 0x54000000, END_DIRECT, BRANCH_COND, 23, 5 }, /* B.cond, BC.cond */
 	{ 0x7e000000, 0x34000000, END_DIRECT, BRANCH_COND, 23, 5 }, /* CBZ, CBNZ */
@@ -18,9 +18,11 @@ static const struct waypoint {
 	{ 0x7f000000, 0x75000000, END_DIRECT, BRANCH_COND, 13, 5 }, /* CB<cc>, immediate */
 	{ 0xfc000000, 0x14000000, END_DIRECT, BRANCH_JUMP, 25, 0 }, /* B */
 	{ 0xfc000000, 0x94000000, END_DIRECT, BRANCH_CALL, 25, 0 }, /* BL */
-	{ 0xfefff000, 0xd61f0000, END_INDIRECT, BRANCH_JUMP }, /* BR, BRAA and kin */
-	{ 0xfefff000, 0xd63f0000, END_INDIRECT, BRANCH_CALL }, /* BLR, BLRAA and kin */
-	{ 0xfffff000, 0xd65f0000, END_INDIRECT, BRANCH_RETURN }, /* RET, RETAA and kin */
+	{ 0xfefff000, 0xd61f0000, END_INDIRECT, BRANCH_JUMP }, /* BR, and its authenticated forms */
+	/* BLR, and its authenticated forms. */
+	{ 0xfefff000, 0xd63f0000, END_INDIRECT, BRANCH_CALL },
+	/* RET, and its authenticated forms. */
+	{ 0xfffff000, 0xd65f0000, END_INDIRECT, BRANCH_RETURN },
 	{ 0xffc0001f, 0x5500001f, END_INDIRECT, BRANCH_RETURN }, /* RETAASPPC, RETABSPPC */
 	{ 0xfffff000, 0xd69f0000, END_INDIRECT, BRANCH_ERET }, /* ERET, ERETAA, ERETAB */
 	{ 0xfffff0ff, 0xd50330df, END_BARRIER }, /* ISB */
@@ -39,8 +41,8 @@ static const struct waypoint *find_waypoint(u32 instruction)
 	return NULL;
 }
 
-/* UDF, as which padding and unmapped pages read, and BRK. */
-static bool traps(u32 instruction)
+/* Matches BRK and UDF. Padding and unmapped pages read as UDF. */
+static bool block_traps(u32 instruction)
 {
 	return instruction <= UINT16_MAX || (instruction & 0xffe0001f) == 0xd4200000;
 }
@@ -52,7 +54,7 @@ static void decode_block(struct block *block, const u8 *code, u64 size)
 
 	for (; !waypoint && block->size + 4U <= size; block->size += 4) {
 		instruction = load_le(code + block->size, 4);
-		if (traps(instruction)) {
+		if (block_traps(instruction)) {
 			block->end = block->size ? END_NONE : END_TRAP;
 			return;
 		}
@@ -87,7 +89,7 @@ struct block block_of_patch(struct dso *dso, const struct patch *patch)
 	int offset;
 
 	decode_block(&block, (const u8 *)&code, sizeof(code));
-	/* Zeros also stand for a replacement that the file lacks. */
+	/* An instruction of zero also stands for a replacement that the file lacks. */
 	if (block.end == END_TRAP)
 		return (struct block){ dso, patch->address, .size = 4, .end = END_NONE };
 	offset = block.jump + 4;

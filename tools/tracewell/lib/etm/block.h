@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A64 code, decoded once into blocks that each end where the trace has something to say. */
+/* A64 code, decoded once into blocks that each end at a P0 instruction; and the return stack. */
 #ifndef TRACEWELL_ETM_BLOCK_H
 #define TRACEWELL_ETM_BLOCK_H
 
+#include "base/util.h"
 #include "etm/etm.h"
 
 #define TRCIDR2_WFXMODE BIT(31)
@@ -20,9 +21,9 @@ enum block_end {
 struct block {
 	struct dso *dso;
 	u64 address; /* in the binary */
-	const u8 *code; /* which differs where a kernel changed it */
-	struct block *next[2]; /* where it last led when not taken, and taken */
-	u64 count; /* not yet shown to the visitor */
+	const u8 *code; /* part of the key, since a kernel may change its code */
+	struct block *next[2]; /* the block that last followed, when not taken and when taken */
+	u64 count; /* executions not yet reported to the visitor */
 	int jump; /* from its end to a direct branch's target */
 	u16 size;
 	u8 end, kind;
@@ -37,11 +38,33 @@ static inline bool block_takes_atom(const struct block *block, const struct trac
 	return block->end != END_NONE && (block->end != END_WAIT || unit->idr2 & TRCIDR2_WFXMODE);
 }
 
-/* Some units say "not taken" of a jump to the next instruction. */
+/* Some trace units report a jump to the next instruction as not taken, so that is exempt. */
 static inline bool block_must_be_taken(const struct block *block)
 {
 	return block->kind && block->kind != BRANCH_COND &&
 	       (block->jump || block->end != END_DIRECT);
+}
+
+#define RETURN_STACK_SIZE 16
+
+struct return_stack {
+	u64 addresses[RETURN_STACK_SIZE];
+	unsigned int top, depth;
+};
+
+static inline void return_stack_push(struct return_stack *stack, u64 address)
+{
+	stack->addresses[stack->top++ % RETURN_STACK_SIZE] = address;
+	stack->depth = min(stack->depth + 1, RETURN_STACK_SIZE);
+}
+
+static inline bool return_stack_pop(struct return_stack *stack, u64 *address)
+{
+	if (!stack->depth)
+		return false;
+	stack->depth--;
+	*address = stack->addresses[--stack->top % RETURN_STACK_SIZE];
+	return true;
 }
 
 #endif

@@ -7,9 +7,9 @@
 
 void etm_plan(const struct recording *recording, struct plan *plan);
 void etm_order(const struct recording *recording, struct plan *plan);
-/* Whether the timestamps can be told in perf's time. It may read the whole trace. */
+/* Whether the timestamps can be converted to perf's clock. This may read the whole trace. */
 bool etm_has_perf_time(const struct recording *recording);
-void etm_survey(struct worker *worker, const struct job *job);
+void etm_scan_guests(struct worker *worker, const struct job *job);
 void etm_decode(struct worker *worker, const struct job *job);
 void etm_finish(struct worker *worker);
 

@@ -8,7 +8,7 @@ static const char *const exception_names[] = {
 	[12] = "data fault", [14] = "irq",	   [15] = "fiq",
 };
 
-static void refilter(struct flow *flow)
+static void flow_refilter(struct flow *flow)
 {
 	flow->verdict = worker_wants(flow->worker, &flow->context, flow->job->fragment, flow->time);
 	flow->wanted = !flow->muted && flow->verdict == WANTED;
@@ -18,7 +18,7 @@ static void set_thread(struct flow *flow, int tid)
 {
 	locate_thread(&flow->worker->locator, tid, &flow->context, &flow->view);
 	flow->region.size = 0;
-	refilter(flow);
+	flow_refilter(flow);
 }
 
 void flow_set_moment(struct flow *flow, u32 moment)
@@ -27,7 +27,7 @@ void flow_set_moment(struct flow *flow, u32 moment)
 	set_thread(flow, flow->context.tid);
 }
 
-static void advance(struct flow *flow, u32 moment)
+static void flow_advance(struct flow *flow, u32 moment)
 {
 	moment = min(moment, flow->view.window.to);
 	if (moment > flow->view.window.from)
@@ -45,8 +45,8 @@ static struct branch new_row(const struct flow *flow, enum branch_kind kind)
 	return (struct branch){ kind, NULL, flow->time, flow->timestamp, flow->context };
 }
 
-/* A row is its source's: it was made only if that passed the filter. */
-static void show(struct flow *flow, struct branch *row)
+/* The filter applies to a branch's source, and the caller has already checked that. */
+static void flow_emit(struct flow *flow, struct branch *row)
 {
 	if (flow->muted || !flow->worker->visitor->branch)
 		return;
@@ -56,24 +56,27 @@ static void show(struct flow *flow, struct branch *row)
 	flow->worker->visitor->branch(flow->worker, row);
 }
 
-static void settle(struct flow *flow)
+static void flow_emit_pending(struct flow *flow)
 {
 	if (flow->pending.kind)
-		show(flow, &flow->pending);
+		flow_emit(flow, &flow->pending);
 	flow->pending.kind = BRANCH_NONE;
 }
 
-/* What follows a change of level may be long in coming, while the thread goes on elsewhere. */
-static void hurry(struct flow *flow)
+/*
+ * After a change of level this CPU may trace nothing for long, while the thread runs on another. An
+ * ordered visitor therefore gets the branch at once, without its target.
+ */
+static void flow_emit_if_ordered(struct flow *flow)
 {
 	if (flow->worker->visitor->in_order)
-		settle(flow);
+		flow_emit_pending(flow);
 }
 
-static void show_stop(struct flow *flow, struct branch row)
+static void flow_emit_stop(struct flow *flow, struct branch row)
 {
-	settle(flow);
-	/* An end belongs to what ran last, and a gap to what should have come next. */
+	flow_emit_pending(flow);
+	/* An end is attributed to what ran last, and a gap to what should have run next. */
 	if (flow->state == FLOW_RUNNING && !flow->changed_level) {
 		row.from = place_of(flow, flow->last);
 	} else if (row.kind == BRANCH_END) {
@@ -82,11 +85,11 @@ static void show_stop(struct flow *flow, struct branch row)
 	}
 	flow->changed_level = false;
 	if (flow->wanted)
-		show(flow, &row);
+		flow_emit(flow, &row);
 }
 
 void flow_open(struct flow *flow, struct worker *worker, const struct job *job, u8 id,
-	       const struct survey *survey, const struct stays *stays)
+	       const struct prescan *prescan, const struct machine_ranges *machine_ranges)
 {
 	const struct recording *recording = worker->recording;
 	const struct fragment *fragment = job->fragment;
@@ -98,19 +101,19 @@ void flow_open(struct flow *flow, struct worker *worker, const struct job *job, 
 		.job = job,
 		.unit = tree_unit(&recording->metadata, fragment, id),
 		.traced_tid = UNKNOWN,
-		.stays = stays,
-		.view = { .window = fragment->window, .early = survey, .same_program = survey },
+		.machine_ranges = machine_ranges,
+		.view = { .window = fragment->window, .early = prescan, .same_program = prescan },
 		.muted = job->start,
-		.survey = survey,
-		.resuming = survey,
+		.prescan = prescan,
+		.resuming = prescan,
 	};
 	flow->context.cpu = fragment->raw ? fragment->cpu : flow->unit->cpu;
-	locate_level(&worker->locator, UNKNOWN, (struct sighting){}, &flow->context);
+	locate_level(&worker->locator, UNKNOWN, (struct evidence){}, &flow->context);
 	set_thread(flow, own ? fragment->tid : UNKNOWN);
 	if (fragment->tid != UNKNOWN && own_cpu)
-		advance(flow, fragment->thread_since);
-	if (survey && !survey->system_calls)
-		advance(flow, fragment->window.to);
+		flow_advance(flow, fragment->thread_since);
+	if (prescan && !prescan->system_calls)
+		flow_advance(flow, fragment->window.to);
 	if (job->lost_before & id_bit(id))
 		flow_gap(flow, fragment->loss);
 }
@@ -129,7 +132,7 @@ void flow_mute(struct flow *flow, bool muted)
 {
 	if (flow->muted != muted) {
 		flow->muted = muted;
-		refilter(flow);
+		flow_refilter(flow);
 	}
 }
 
@@ -137,7 +140,7 @@ void flow_context(struct flow *flow, u32 index, int el, int context_id, int vmid
 {
 	enum thread_register from = flow->worker->recording->metadata.thread_register;
 	int tid = from == THREAD_IN_VMID ? vmid : from == THREAD_UNTRACED ? UNKNOWN : context_id;
-	struct sighting sighting = stays_find(flow->stays, index);
+	struct evidence evidence = machine_ranges_find(flow->machine_ranges, index);
 
 	if (!flow->changed_level && el != flow->context.el) {
 		flow->changed_level = true;
@@ -148,10 +151,10 @@ void flow_context(struct flow *flow, u32 index, int el, int context_id, int vmid
 	if (tid != UNKNOWN)
 		flow->traced_tid = tid;
 	tid = flow->traced_tid == UNKNOWN ? flow->context.tid : flow->traced_tid;
-	locate_level(&flow->worker->locator, el, sighting, &flow->context);
+	locate_level(&flow->worker->locator, el, evidence, &flow->context);
 	/* A guest has its own use for CONTEXTIDR_EL1. */
 	if (from == THREAD_IN_CONTEXT_ID && flow->context.machine != MACHINE_HOST)
-		tid = sighting.tid;
+		tid = evidence.tid;
 	flow->region.size = 0;
 	if (tid != flow->context.tid)
 		set_thread(flow, tid);
@@ -168,7 +171,7 @@ void flow_timestamp(struct flow *flow, u64 timestamp)
 	if (is_perf_time && fragment_ends_before(flow->job->fragment, time)) {
 		is_perf_time = false;
 		flow->time = 0;
-		refilter(flow);
+		flow_refilter(flow);
 		flow->worker->totals.reasons[REASON_OTHER_CLOCK] += !flow->muted;
 	}
 	flow->timestamp = timestamp;
@@ -177,15 +180,15 @@ void flow_timestamp(struct flow *flow, u64 timestamp)
 	if (!is_perf_time)
 		return;
 	flow->view.early = true;
-	/* The first time overrules whatever the system calls suggested. */
+	/* The first timestamp overrides the estimate from counting system calls. */
 	if (!flow->time) {
 		flow->view.window = flow->job->fragment->window;
 		set_thread(flow, flow->context.tid);
 	}
 	flow->time = time;
-	advance(flow, tasks_moment(&recording->tasks, time));
+	flow_advance(flow, tasks_moment(&recording->tasks, time));
 	if (flow->worker->filter->times.len)
-		refilter(flow);
+		flow_refilter(flow);
 }
 
 /* An exec shows as a system call that comes back at the next program's entry point. */
@@ -196,10 +199,10 @@ static void notice_exec(struct flow *flow, u64 address)
 	flow->resuming = false;
 	if (!next || next->forked || next->born > flow->view.window.to ||
 	    address == flow->call_returns_to ||
-	    (!flow->has_run && flow->survey && flow->survey->restarts))
+	    (!flow->has_run && flow->prescan && flow->prescan->restarts))
 		return;
 	if (locate_is_entry(next, address))
-		advance(flow, next->born);
+		flow_advance(flow, next->born);
 }
 
 bool flow_locate(struct flow *flow, u64 address)
@@ -232,7 +235,7 @@ void flow_arrive(struct flow *flow, u64 address)
 	flow->changed_level = false;
 	if (!flow->pending.to.known)
 		flow->pending.to = (struct place){ true, address };
-	settle(flow);
+	flow_emit_pending(flow);
 	if (flow->state == FLOW_RUNNING)
 		return;
 	flow->state = FLOW_RUNNING;
@@ -241,7 +244,7 @@ void flow_arrive(struct flow *flow, u64 address)
 	row = new_row(flow, BRANCH_BEGIN);
 	row.to = (struct place){ true, address };
 	if (flow->wanted)
-		show(flow, &row);
+		flow_emit(flow, &row);
 }
 
 void flow_run(struct flow *flow, u64 address, struct run run)
@@ -262,10 +265,10 @@ void flow_branch(struct flow *flow, enum branch_kind kind, bool indirect)
 {
 	struct branch *row = &flow->pending;
 
-	/* A muted branch may be the first that this job answers for. */
+	/* Keep the branch even while muted: this job may take over before it is reported. */
 	if (flow->verdict != WANTED)
 		return;
-	/* In place: to clear and copy a new row would take an eighth of an export's time. */
+	/* Update in place: clearing and copying a new row took an eighth of an export's time. */
 	row->kind = kind;
 	row->cause = NULL;
 	row->time = flow->time;
@@ -275,7 +278,7 @@ void flow_branch(struct flow *flow, enum branch_kind kind, bool indirect)
 	row->to = (struct place){};
 	row->indirect = indirect;
 	if (kind == BRANCH_ERET)
-		hurry(flow);
+		flow_emit_if_ordered(flow);
 }
 
 void flow_target(struct flow *flow, u64 address)
@@ -296,19 +299,19 @@ void flow_exception(struct flow *flow, u64 return_address, u32 type, bool has_ty
 		flow->pending.from = place_of(flow, return_address);
 	if (has_types && type < ARRAY_SIZE(exception_names))
 		flow->pending.cause = exception_names[type];
-	hurry(flow);
-	if (!is_call || !flow->job->delicate)
+	flow_emit_if_ordered(flow);
+	if (!is_call || !flow->job->remapped)
 		return;
 
 	flow->resuming = true;
 	flow->call_returns_to = return_address;
 	flow->view.early = flow->time;
 	flow->region.size = 0;
-	if (flow->survey && !flow->time && ++flow->system_calls == flow->survey->system_calls)
-		advance(flow, flow->view.window.to);
+	if (flow->prescan && !flow->time && ++flow->system_calls == flow->prescan->system_calls)
+		flow_advance(flow, flow->view.window.to);
 }
 
-/* Zeros at the end are padding, though a sync packet begins with them too. */
+/* Zeros at the end are padding, and not the start of a cut A-Sync packet. */
 void flow_cut(struct flow *flow, struct span rest)
 {
 	flow->cut = rest.size && (*rest.data || rest.data[rest.size - 1]);
@@ -317,7 +320,7 @@ void flow_cut(struct flow *flow, struct span rest)
 void flow_trace_off(struct flow *flow)
 {
 	if (flow->state == FLOW_RUNNING)
-		show_stop(flow, new_row(flow, BRANCH_END));
+		flow_emit_stop(flow, new_row(flow, BRANCH_END));
 	flow->state = FLOW_OFF;
 }
 
@@ -331,7 +334,7 @@ static void open_gap(struct flow *flow, enum reason reason, struct place missing
 	row.cause = reason_texts[reason].name;
 	row.reason = reason;
 	row.to = missing;
-	show_stop(flow, row);
+	flow_emit_stop(flow, row);
 	if (flow->wanted && is_loss(reason))
 		worker_lost(flow->worker, flow->job,
 			    (struct hole){ reason, flow->context.cpu,

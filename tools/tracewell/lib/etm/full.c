@@ -19,7 +19,7 @@ static enum branch_kind kind_of(const ocsd_generic_trace_elem *range)
 	}
 }
 
-static void on_range(struct flow *flow, const ocsd_generic_trace_elem *range)
+static void full_on_range(struct flow *flow, const ocsd_generic_trace_elem *range)
 {
 	struct run run = {
 		.size = range->en_addr - range->st_addr,
@@ -36,8 +36,11 @@ static void on_range(struct flow *flow, const ocsd_generic_trace_elem *range)
 		flow_branch(flow, kind_of(range), range->last_i_type == OCSD_INSTR_BR_INDIRECT);
 }
 
-/* A kernel's file is followed only by our walk, which checks it, or on request. */
-static bool needs_legs(const struct flow *flow)
+/*
+ * A kernel's file may differ from what ran. Only our walk can check that, so OpenCSD gets it only
+ * with --opencsd.
+ */
+static bool needs_lookahead(const struct flow *flow)
 {
 	struct dso *dso = flow->region.dso;
 
@@ -45,7 +48,7 @@ static bool needs_legs(const struct flow *flow)
 	       dso->owner != OWNER_USER && (dso->kind == DSO_MODULE || dso_patches(dso)->all.len);
 }
 
-static void on_no_sync(struct flow *flow, unsync_info_t why)
+static void full_on_no_sync(struct flow *flow, unsync_info_t why)
 {
 	if (why == UNSYNC_OVERFLOW)
 		flow_gap(flow, REASON_OVERFLOW);
@@ -62,7 +65,7 @@ void full_element(struct flow *flow, u32 index, const ocsd_generic_trace_elem *e
 
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
-		on_range(flow, element);
+		full_on_range(flow, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
 		flow_context(flow, index, is_v4 ? context->exception_level : UNKNOWN,
@@ -84,11 +87,11 @@ void full_element(struct flow *flow, u32 index, const ocsd_generic_trace_elem *e
 		break;
 	case OCSD_GEN_TRC_ELEM_NO_SYNC:
 	case OCSD_GEN_TRC_ELEM_EO_TRACE:
-		on_no_sync(flow, element->unsync_eot_info);
+		full_on_no_sync(flow, element->unsync_eot_info);
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
 		flow_target(flow, element->st_addr);
-		if (flow_locate(flow, element->st_addr) && needs_legs(flow))
+		if (flow_locate(flow, element->st_addr) && needs_lookahead(flow))
 			flow_gap(flow, REASON_PATCHED);
 		else
 			flow_no_code(flow, element->st_addr);
@@ -110,18 +113,21 @@ void full_element(struct flow *flow, u32 index, const ocsd_generic_trace_elem *e
 	}
 }
 
-/* One instruction at a time, so that OpenCSD holds none of a process that has left the CPU. */
+/*
+ * Returns one instruction at a time, so that OpenCSD caches no code of a process that has left the
+ * CPU.
+ */
 u32 full_read(struct flow *flow, u64 address, u32 size, u8 *buffer)
 {
 	u64 into;
 
-	if (!flow_locate(flow, address) || needs_legs(flow))
+	if (!flow_locate(flow, address) || needs_lookahead(flow))
 		return 0;
 	into = address - flow->region.start;
 	size = min(size, 4);
 	if (flow->region.size - into < 2)
 		return 0;
-	/* OpenCSD wants four bytes even of a last, short Thumb instruction. */
+	/* OpenCSD wants four bytes even for a 16-bit Thumb instruction at the end of the code. */
 	memset(buffer, 0, size);
 	memcpy(buffer, flow->region.code + into, min(size, flow->region.size - into));
 	return size;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Cuts fragments into jobs: at each barrier, and at intervals where one CPU wrote alone. */
-#include "etm/survey.h"
+/* Cuts fragments into jobs, at each barrier and at intervals; and sorts jobs by time. */
+#include "etm/prescan.h"
+#include "etm/tree.h"
 
 #define BARRIER_WORD   0x7fffffff
 #define ID_BYTES       0x0001000100010001
@@ -83,9 +84,9 @@ static void plan_fragment(const struct recording *recording, struct plan *plan,
 		.fragment = fragment,
 		.lost_before = fragment->lost_before ? ALL_IDS : 0,
 		.lost_after = fragment->lost_after,
-		.delicate = tasks_reuse_within(&recording->tasks, fragment->window),
+		.remapped = tasks_reuse_within(&recording->tasks, fragment->window),
 	};
-	bool divisible = !job.delicate && !plan->guests.present &&
+	bool divisible = !job.remapped && !plan->guests.present &&
 			 recording->metadata.units.at->protocol >= PROTOCOL_ETMV4;
 
 	if (fragment->raw)
@@ -93,7 +94,10 @@ static void plan_fragment(const struct recording *recording, struct plan *plan,
 	do {
 		if (!fragment->raw && rest.size >= FRAME_SIZE &&
 		    load_le(rest.data, sizeof(u32)) == BARRIER_WORD) {
-			/* A barrier places the loss that the record's flag only announces. */
+			/*
+			 * The AUX record's flag only says that trace was lost. A barrier says
+			 * where.
+			 */
 			if (rest.data == fragment->data)
 				job.lost_before = ALL_IDS;
 			job.lost_after = false;
@@ -111,5 +115,99 @@ void etm_plan(const struct recording *recording, struct plan *plan)
 	vec_for_each(fragment, &recording->aux.fragments)
 		plan_fragment(recording, plan, fragment);
 	if (!plan->guests.present)
-		survey_host(recording, plan);
+		prescan_host(recording, plan);
+}
+
+struct probe {
+	u64 timestamp;
+	bool found;
+};
+
+static void order_on_packet(void *context, u8 id, u32 index, const void *data, struct span bytes)
+{
+	const ocsd_etmv4_i_pkt *packet = data;
+	struct probe *probe = context;
+
+	if (packet->type == ETM4_PKT_I_TIMESTAMP && !probe->found)
+		*probe = (struct probe){ packet->ts.timestamp, true };
+}
+
+static int order_by_start(const void *left, const void *right)
+{
+	const struct job *a = left, *b = right;
+
+	return compare(a->timestamp, b->timestamp)			       ?:
+		       compare((uintptr_t)a->fragment, (uintptr_t)b->fragment) ?:
+		       compare((uintptr_t)a->data + a->start, (uintptr_t)b->data + b->start);
+}
+
+/* Raises @timestamp so that each unit's jobs stay in order. @latest has an entry for each unit. */
+static u64 keep_order(const struct metadata *metadata, const struct job *job, u64 *latest,
+		      u64 timestamp)
+{
+	const struct trace_unit *units[NR_IDS + 1];
+	__uint128_t ids = job->ids;
+	size_t count = 0;
+	u8 id;
+
+	units[0] = metadata_unit(metadata, job->fragment->cpu);
+	count += units[0] && !ids;
+	while ((id = take_id(&ids))) {
+		units[count] = tree_unit(metadata, job->fragment, id);
+		count += !!units[count];
+	}
+	for (size_t i = 0; i < count; i++)
+		timestamp = max(timestamp, latest[units[i] - metadata->units.at]);
+	for (size_t i = 0; i < count; i++)
+		latest[units[i] - metadata->units.at] = timestamp;
+	return timestamp;
+}
+
+void etm_order(const struct recording *recording, struct plan *plan)
+{
+	const struct metadata *metadata = &recording->metadata;
+	struct probe probe = {};
+	struct tree_cache tree_cache = { { .packet = order_on_packet, .context = &probe } };
+	u64 *latest;
+
+	if (!metadata_has_timestamps(metadata))
+		return;
+	latest = XCNEWVEC(u64, metadata->units.len);
+	vec_for_each(job, &plan->jobs) {
+		struct job own = *job;
+
+		/* A job with no timestamp stays behind the one that precedes it in the file. */
+		own.size = job->end;
+		probe.found = false;
+		tree_feed(&tree_cache, metadata, &own, job_etmv4_ids(metadata, job), &probe.found,
+			  NULL);
+		job->timestamp = keep_order(metadata, job, latest, probe.timestamp);
+	}
+	tree_cache_free(&tree_cache);
+	free(latest);
+
+	vec_sort(&plan->jobs, order_by_start);
+	for (size_t i = 1; i < plan->jobs.len; i++)
+		plan->jobs.at[i - 1].next_timestamp = plan->jobs.at[i].timestamp;
+}
+
+bool etm_has_perf_time(const struct recording *recording)
+{
+	const struct metadata *metadata = &recording->metadata;
+	struct plan plan = {};
+	bool agrees = false;
+
+	if (!metadata_has_timestamps(metadata) || !metadata->clock.mult)
+		return false;
+	if (metadata->units.at->virtual_time)
+		return true;
+	etm_plan(recording, &plan);
+	etm_order(recording, &plan);
+	vec_for_each(job, &plan.jobs)
+		agrees |= job->timestamp &&
+			  recording_has_time(recording, job->fragment,
+					     clock_time(&metadata->clock, job->timestamp));
+	guests_free(&plan.guests);
+	free(plan.jobs.at);
+	return agrees;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "etm/speculation.h"
+#include "etm/resolve.h"
 
 #define SLICE KIB(1)
 
@@ -70,8 +70,8 @@ __uint128_t job_etmv4_ids(const struct metadata *metadata, const struct job *job
 	return ids;
 }
 
-static void on_old_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
-			  const void *packet, u32 size, const u8 *data)
+static void tree_on_old_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+			       const void *packet, u32 size, const u8 *data)
 {
 	const struct port *port = context;
 
@@ -80,8 +80,8 @@ static void on_old_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_i
 				     (struct span){ data, size });
 }
 
-static void on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
-		      const void *packet, u32 size, const u8 *data)
+static void tree_on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+			   const void *packet, u32 size, const u8 *data)
 {
 	struct port *port = (struct port *)context;
 
@@ -141,10 +141,9 @@ static bool make_decoder(struct tree *tree, struct port *port, const struct trac
 	err = ocsd_dt_create_decoder(tree->handle, names[protocol], flags, configs[protocol],
 				     &channel);
 	if (!err && port->client->packet)
-		err = ocsd_dt_attach_packet_callback(tree->handle, channel, OCSD_C_API_CB_PKT_MON,
-						     protocol < PROTOCOL_ETMV4 ? on_old_packet :
-										 on_packet,
-						     port);
+		err = ocsd_dt_attach_packet_callback(
+			tree->handle, channel, OCSD_C_API_CB_PKT_MON,
+			protocol < PROTOCOL_ETMV4 ? tree_on_old_packet : tree_on_packet, port);
 	/* OpenCSD 1.3 gives the callback only to the decoders that exist already. */
 	else if (!err)
 		err = ocsd_dt_set_gen_elem_outfn(tree->handle, port->client->element,
@@ -154,13 +153,13 @@ static bool make_decoder(struct tree *tree, struct port *port, const struct trac
 }
 
 /* Formatted trace has a tree for each sink, and raw trace for each CPU. */
-static struct tree *get_tree(struct forest *forest, const struct metadata *metadata,
+static struct tree *get_tree(struct tree_cache *tree_cache, const struct metadata *metadata,
 			     const struct fragment *fragment)
 {
 	const struct trace_unit *own = metadata_unit(metadata, fragment->cpu);
 	u64 key = fragment->raw ? BIT(32) | (u32)fragment->cpu : own ? own->sink : UINT64_MAX;
-	struct tree *tree = hash_add(&forest->trees, &key, sizeof(key), sizeof(*tree));
-	const struct tree_client *client = &forest->client;
+	struct tree *tree = hash_add(&tree_cache->trees, &key, sizeof(key), sizeof(*tree));
+	const struct tree_client *client = &tree_cache->client;
 
 	if (tree->handle)
 		return tree;
@@ -175,7 +174,7 @@ static struct tree *get_tree(struct forest *forest, const struct metadata *metad
 	return tree;
 }
 
-static void restart(struct tree *tree, const struct job *job, u32 at)
+static void tree_restart(struct tree *tree, const struct job *job, u32 at)
 {
 	/* A frame of padding whose last byte names the ID that was in force. */
 	const u8 primer[FRAME_SIZE] = { 1, [14] = job->first_id << 1 | 1 };
@@ -187,10 +186,11 @@ static void restart(struct tree *tree, const struct job *job, u32 at)
 				     primer, &used);
 }
 
-__uint128_t tree_feed(struct forest *forest, const struct metadata *metadata, const struct job *job,
-		      __uint128_t ids, const bool *done, void (*failed)(void *context))
+__uint128_t tree_feed(struct tree_cache *tree_cache, const struct metadata *metadata,
+		      const struct job *job, __uint128_t ids, const bool *done,
+		      void (*failed)(void *context))
 {
-	struct tree *tree = get_tree(forest, metadata, job->fragment);
+	struct tree *tree = get_tree(tree_cache, metadata, job->fragment);
 	__uint128_t rest = ids, refused = 0;
 	u32 size, used;
 	u8 id;
@@ -198,7 +198,7 @@ __uint128_t tree_feed(struct forest *forest, const struct metadata *metadata, co
 	while ((id = take_id(&rest))) {
 		struct port *port = &tree->ports[id];
 
-		port->client = &forest->client;
+		port->client = &tree_cache->client;
 		port->id = id;
 		port->resolver.client = port->client;
 		port->resolver.id = id;
@@ -213,28 +213,28 @@ __uint128_t tree_feed(struct forest *forest, const struct metadata *metadata, co
 	if (refused == ids)
 		return refused;
 
-	restart(tree, job, job->start);
+	tree_restart(tree, job, job->start);
 	for (u32 at = job->start; at < job->size && !*done; at += size) {
 		size = min(job->size - at, SLICE);
 		if (ocsd_dt_process_data(tree->handle, OCSD_OP_DATA, at, size, job->data + at,
 					 &used) < OCSD_RESP_FATAL_NOT_INIT)
 			continue;
 		if (failed)
-			failed(forest->client.context);
+			failed(tree_cache->client.context);
 		size = min(size, (used + FRAME_SIZE) & -FRAME_SIZE);
-		restart(tree, job, at + size);
+		tree_restart(tree, job, at + size);
 	}
 	if (!*done)
 		ocsd_dt_process_data(tree->handle, OCSD_OP_EOT, 0, 0, NULL, NULL);
 	return refused;
 }
 
-void forest_free(struct forest *forest)
+void tree_cache_free(struct tree_cache *tree_cache)
 {
 	struct tree *tree;
 
 	pthread_mutex_lock(&library_lock);
-	hash_for_each(tree, &forest->trees) {
+	hash_for_each(tree, &tree_cache->trees) {
 		ocsd_destroy_dcd_tree(tree->handle);
 		for (int id = 0; id < NR_IDS; id++) {
 			speculation_free(&tree->ports[id].speculation);
@@ -242,5 +242,5 @@ void forest_free(struct forest *forest)
 		}
 	}
 	pthread_mutex_unlock(&library_lock);
-	hash_free(&forest->trees);
+	hash_free(&tree_cache->trees);
 }

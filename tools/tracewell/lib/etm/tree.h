@@ -12,7 +12,7 @@
 #define RAW_ID	   1 /* stands in for the ID that unformatted trace lacks */
 #define ALL_IDS	   (~(__uint128_t)0)
 
-/* A tree has either the first call, or the other two. */
+/* A client sets either @packet, or both @element and @read. */
 struct tree_client {
 	void (*packet)(void *context, u8 id, u32 index, const void *packet, struct span bytes);
 	FnTraceElemIn element;
@@ -26,7 +26,7 @@ struct held_packet {
 };
 
 /* Trees are kept, since making one is slow and leaks a little within OpenCSD. */
-struct forest {
+struct tree_cache {
 	struct tree_client client;
 	struct hash trees;
 };
@@ -47,9 +47,10 @@ __uint128_t job_etmv4_ids(const struct metadata *metadata, const struct job *job
  * Feeds the job's trace with @ids to the client, from the start until @done or the end.
  * Returns the IDs that have no decoder. @failed, if given, is called when OpenCSD gives up.
  */
-__uint128_t tree_feed(struct forest *forest, const struct metadata *metadata, const struct job *job,
-		      __uint128_t ids, const bool *done, void (*failed)(void *context));
-void forest_free(struct forest *forest);
+__uint128_t tree_feed(struct tree_cache *tree_cache, const struct metadata *metadata,
+		      const struct job *job, __uint128_t ids, const bool *done,
+		      void (*failed)(void *context));
+void tree_cache_free(struct tree_cache *tree_cache);
 
 static inline __uint128_t id_bit(u8 id)
 {
@@ -81,7 +82,7 @@ static inline bool exception_is_at_target(const ocsd_etmv4_i_pkt *packet)
 	return packet->exception_info.addr_interp == 2;
 }
 
-/* It is malformed, or a unit that needs no more than our walk cannot send it. */
+/* Whether the packet is malformed, or of a kind that our walk does not support. */
 static inline bool packet_is_bad(const ocsd_etmv4_i_pkt *packet)
 {
 	return (packet->type >= ETM4_PKT_I_BAD_SEQUENCE && packet->type < ETE_PKT_I_PE_RESET) ||

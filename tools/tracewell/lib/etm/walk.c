@@ -11,47 +11,47 @@ enum seen {
 	SEEN_ALL = 15,
 };
 
-void tally_flush(struct tally *tally, struct worker *worker)
+void block_cache_flush(struct block_cache *block_cache, struct worker *worker)
 {
-	vec_for_each(entry, &tally->counted) {
+	vec_for_each(entry, &block_cache->counted) {
 		struct block *block = *entry;
 		struct run run = { block->dso, block->address, block->size, NULL, block->count };
 
-		worker_ran(worker, &tally->owner, &run);
+		worker_ran(worker, &block_cache->owner, &run);
 		block->count = 0;
 	}
-	tally->counted.len = 0;
+	block_cache->counted.len = 0;
 }
 
-static void claim_tally(struct walk *walk)
+static void walk_claim_counts(struct walk *walk)
 {
-	const struct context *context = &walk->flow.context, *owner = &walk->tally->owner;
+	const struct context *context = &walk->flow.context, *owner = &walk->block_cache->owner;
 
 	if (walk->flow.worker->visitor->runs_need_context &&
 	    (owner->cpu != context->cpu || owner->tid != context->tid ||
 	     owner->thread != context->thread || owner->comm != context->comm)) {
-		tally_flush(walk->tally, walk->flow.worker);
-		walk->tally->owner = *context;
+		block_cache_flush(walk->block_cache, walk->flow.worker);
+		walk->block_cache->owner = *context;
 	}
 }
 
-static void forget(struct walk *walk)
+static void walk_reset_position(struct walk *walk)
 {
 	walk->has_pc = false;
 	walk->may_pop = false;
 	walk->in_exception = false;
 	walk->returns.depth = 0;
-	walk->witness.fit = NULL;
+	walk->check.fit = NULL;
 }
 
-static void lose(struct walk *walk, enum reason reason)
+static void walk_gap(struct walk *walk, enum reason reason)
 {
 	if (reason == REASON_MISMATCH)
-		witness_conflicts(&walk->witness, &walk->flow);
+		check_conflicts(&walk->check, &walk->flow);
 	else if (reason == REASON_BAD_PACKET)
-		witness_bad_packet(&walk->witness, &walk->flow);
+		check_bad_packet(&walk->check, &walk->flow);
 	flow_gap(&walk->flow, reason);
-	forget(walk);
+	walk_reset_position(walk);
 }
 
 static void go_to(struct walk *walk, u64 address)
@@ -65,13 +65,13 @@ static void go_to(struct walk *walk, u64 address)
 /* An indirect branch with no address after it went where the return stack said. */
 static bool know_pc(struct walk *walk)
 {
-	/* Other binaries have had a hand in the stack. */
+	/* The return address may have been pushed by another binary, so stop checking this one. */
 	if (!walk->has_pc && walk->may_pop)
-		walk->witness.fit = NULL;
+		walk->check.fit = NULL;
 	if (!walk->has_pc && walk->may_pop && return_stack_pop(&walk->returns, &walk->pc))
 		go_to(walk, walk->pc);
 	else if (!walk->has_pc && walk->flow.state == FLOW_RUNNING)
-		lose(walk, REASON_MISMATCH);
+		walk_gap(walk, REASON_MISMATCH);
 	return walk->has_pc && walk->has_context;
 }
 
@@ -81,17 +81,17 @@ static struct block *find_block(struct walk *walk)
 	struct block *block = NULL;
 
 	if (walk->pc % 4 == 0 && flow_locate(flow, walk->pc))
-		block = block_get(&walk->tally->blocks, &flow->region, walk->pc);
+		block = block_get(&walk->block_cache->blocks, &flow->region, walk->pc);
 	if (block && block->end == END_TRAP) {
-		lose(walk, REASON_MISMATCH);
+		walk_gap(walk, REASON_MISMATCH);
 		return NULL;
 	}
 	if (!block || !block->size) {
 		if (flow->context.el == 0 && flow->region.problem == REASON_NO_IMAGE &&
 		    !flow->region.dso)
-			witness_conflicts(&walk->witness, flow);
+			check_conflicts(&walk->check, flow);
 		flow_no_code(flow, walk->pc);
-		forget(walk);
+		walk_reset_position(walk);
 		return NULL;
 	}
 	if (walk->block)
@@ -119,7 +119,7 @@ static inline void run_block(struct walk *walk, struct block *block)
 	if (walk->in_order)
 		flow_run(flow, walk->pc, (struct run){ .size = block->size, .count = 1 });
 	else if (flow->wanted && !block->count++)
-		*vec_push(&walk->tally->counted) = block;
+		*vec_push(&walk->block_cache->counted) = block;
 	walk->pc += block->size;
 	flow->last = walk->pc - 4;
 	walk->block = block;
@@ -144,7 +144,7 @@ static inline void take_branch(struct walk *walk, const struct block *block)
 	}
 	if (block->end == END_UNLINKED) {
 		flow_lacks(flow, (struct place){ .dso = block->dso, .offset = UINT64_MAX });
-		forget(walk);
+		walk_reset_position(walk);
 	}
 }
 
@@ -162,12 +162,12 @@ static inline void walk_atom(struct walk *walk, bool taken)
 	if (taken && block->kind)
 		take_branch(walk, block);
 	else if (block_must_be_taken(block))
-		lose(walk, REASON_MISMATCH);
+		walk_gap(walk, REASON_MISMATCH);
 }
 
 static void walk_atoms(struct walk *walk, ocsd_pkt_atom atoms)
 {
-	claim_tally(walk);
+	walk_claim_counts(walk);
 	for (int i = 0; i < atoms.num; i++)
 		if ((walk->has_pc && walk->has_context) || know_pc(walk))
 			walk_atom(walk, atoms.En_bits >> i & 1);
@@ -183,7 +183,7 @@ static struct block *run_to_source(struct walk *walk, u64 source)
 		    block_takes_atom(block, walk->flow.unit))
 			return block;
 		if (source < walk->pc + block->size || block_must_be_taken(block)) {
-			lose(walk, REASON_MISMATCH);
+			walk_gap(walk, REASON_MISMATCH);
 			break;
 		}
 		run_block(walk, block);
@@ -191,14 +191,14 @@ static struct block *run_to_source(struct walk *walk, u64 source)
 	return NULL;
 }
 
-/* A source address stands for atoms that are not taken, up to one that is. */
+/* A source address stands for any number of N atoms, and then an E atom at that address. */
 static void walk_to_source(struct walk *walk, u64 source)
 {
 	bool arrived;
 
-	claim_tally(walk);
+	walk_claim_counts(walk);
 	arrived = know_pc(walk) && run_to_source(walk, source);
-	witness_agrees(&walk->witness, &walk->flow);
+	check_agrees(&walk->check, &walk->flow);
 	if (!arrived && walk->has_context) {
 		go_to(walk, source);
 		arrived = run_to_source(walk, source);
@@ -206,8 +206,8 @@ static void walk_to_source(struct walk *walk, u64 source)
 	if (arrived)
 		walk_atom(walk, true);
 	else
-		forget(walk);
-	walk->witness.expects_atoms = true;
+		walk_reset_position(walk);
+	walk->check.expects_atoms = true;
 }
 
 /* No branch lies between the last atom and an exception, which may cut a block short. */
@@ -215,7 +215,7 @@ static void walk_exception(struct walk *walk, u64 until)
 {
 	struct flow *flow = &walk->flow;
 
-	claim_tally(walk);
+	walk_claim_counts(walk);
 	if (walk->exception_at_target)
 		go_to(walk, until);
 	while (know_pc(walk) && walk->pc != until) {
@@ -231,11 +231,14 @@ static void walk_exception(struct walk *walk, u64 until)
 			break;
 		}
 		if (block->kind || until < walk->pc)
-			lose(walk, REASON_MISMATCH);
+			walk_gap(walk, REASON_MISMATCH);
 		else
 			run_block(walk, block);
 	}
-	/* Even in code that is missing, a call is the instruction before its return address. */
+	/*
+	 * Even without the code, a system call is known to be the instruction before its return
+	 * address.
+	 */
 	if (walk->has_context && flow->state != FLOW_RUNNING &&
 	    walk->exception_type == EXCEPTION_CALL)
 		flow_arrive(flow, until - 4);
@@ -262,16 +265,16 @@ static void walk_address(struct walk *walk, u64 address)
 	if (walk->in_exception) {
 		walk->in_exception = false;
 		walk_exception(walk, address);
-		witness_agrees(&walk->witness, &walk->flow);
+		check_agrees(&walk->check, &walk->flow);
 		return;
 	}
 	if (walk->has_pc && walk->pc != address && walk->flow.state == FLOW_RUNNING) {
 		walk->flow.pending.to.known = false;
-		lose(walk, REASON_MISMATCH);
+		walk_gap(walk, REASON_MISMATCH);
 	}
-	witness_agrees(&walk->witness, &walk->flow);
+	check_agrees(&walk->check, &walk->flow);
 	go_to(walk, address);
-	walk->witness.expects_atoms = true;
+	walk->check.expects_atoms = true;
 }
 
 static void walk_cycles(struct walk *walk, u32 cycles)
@@ -292,7 +295,7 @@ static void walk_other(struct walk *walk, u32 index, const ocsd_etmv4_i_pkt *pac
 	case ETM4_PKT_I_DISCARD:
 	case ETE_PKT_I_PE_RESET:
 		flow_trace_off(&walk->flow);
-		forget(walk);
+		walk_reset_position(walk);
 		break;
 	case ETM4_PKT_I_EXCEPT:
 		walk->in_exception = true;
@@ -312,18 +315,18 @@ static void walk_other(struct walk *walk, u32 index, const ocsd_etmv4_i_pkt *pac
 		walk_to_source(walk, packet->v_addr.val);
 		break;
 	case ETM4_PKT_I_OVERFLOW:
-		lose(walk, REASON_OVERFLOW);
+		walk_gap(walk, REASON_OVERFLOW);
 		walk->has_context = false;
 		break;
 	case ETE_PKT_I_TRANS_FAIL:
-		lose(walk, REASON_NO_PATH);
+		walk_gap(walk, REASON_NO_PATH);
 		break;
 	default:
 		if (packet->context.updated)
 			walk_context(walk, index, &packet->context);
 		if (packet_has_address(packet) && walk->left_at == NOWHERE) {
 			walk_address(walk, packet->v_addr.val);
-			walk->witness.echo &= !packet_has_long_address(packet);
+			walk->check.after_conflict &= !packet_has_long_address(packet);
 		}
 	}
 }
@@ -369,7 +372,8 @@ static void hand_over(struct walk *walk, u32 index)
 	}
 }
 
-static void follow(struct walk *walk, u32 index, const ocsd_etmv4_i_pkt *packet, struct span bytes)
+static void walk_dispatch(struct walk *walk, u32 index, const ocsd_etmv4_i_pkt *packet,
+			  struct span bytes)
 {
 	bool walking = walk->left_at == NOWHERE;
 
@@ -393,7 +397,7 @@ static void follow(struct walk *walk, u32 index, const ocsd_etmv4_i_pkt *packet,
 	} else if (packet_is_bad(packet) && !walking) {
 		walk->saw_bad_packet = true;
 	} else if (packet_is_bad(packet)) {
-		lose(walk, REASON_BAD_PACKET);
+		walk_gap(walk, REASON_BAD_PACKET);
 		walk->synced = false;
 		walk->has_context = false;
 		if (ends_in_sync(walk, bytes))
@@ -406,64 +410,65 @@ static void follow(struct walk *walk, u32 index, const ocsd_etmv4_i_pkt *packet,
 	}
 }
 
-/* @last is the packet that ended the leg, or NULL. */
-static void release_leg(struct walk *walk, const ocsd_etmv4_i_pkt *last)
+/* Walks the held packets if they match the code. @last is the packet that ended them, or NULL. */
+static void walk_release_lookahead(struct walk *walk, const ocsd_etmv4_i_pkt *last)
 {
-	enum leg_verdict verdict = leg_try(&walk->leg, last, &walk->flow, &walk->tally->blocks,
-					   walk->pc, &walk->returns);
+	enum lookahead_verdict verdict = lookahead_check(&walk->lookahead, last, &walk->flow,
+							 &walk->block_cache->blocks, walk->pc,
+							 &walk->returns);
 
-	if (verdict != LEG_SOUND)
-		lose(walk, verdict == LEG_CONTRADICTED ? REASON_MISMATCH : REASON_PATCHED);
-	vec_for_each(held, &walk->leg.packets)
+	if (verdict != ATOMS_MATCH)
+		walk_gap(walk, verdict == ATOMS_MISMATCH ? REASON_MISMATCH : REASON_PATCHED);
+	vec_for_each(held, &walk->lookahead.packets)
 		if (!walk->done)
-			follow(walk, held->index, &held->packet, (struct span){});
-	leg_clear(&walk->leg);
+			walk_dispatch(walk, held->index, &held->packet, (struct span){});
+	lookahead_clear(&walk->lookahead);
 }
 
-static bool begins_leg(struct walk *walk, const ocsd_etmv4_i_pkt *packet)
+static bool walk_needs_lookahead(struct walk *walk, const ocsd_etmv4_i_pkt *packet)
 {
 	struct flow *flow = &walk->flow;
 
 	if (!(packet_has_atoms(packet) || packet_has_source(packet)) || !walk->synced ||
 	    walk->left_at != NOWHERE)
 		return false;
-	if (walk->witness.expects_atoms && walk->has_pc && walk->has_context)
-		witness_begin(&walk->witness, flow, walk->pc);
-	return (flow->context.el > 0 || walk->witness.patched) && know_pc(walk) &&
+	if (walk->check.expects_atoms && walk->has_pc && walk->has_context)
+		check_begin(&walk->check, flow, walk->pc);
+	return (flow->context.el > 0 || walk->check.patched) && know_pc(walk) &&
 	       flow_locate(flow, walk->pc);
 }
 
 void walk_packet(struct walk *walk, u32 index, const ocsd_etmv4_i_pkt *packet, struct span bytes)
 {
-	if (walk->leg.packets.len || begins_leg(walk, packet)) {
-		if (leg_hold(&walk->leg, index, packet))
+	if (walk->lookahead.packets.len || walk_needs_lookahead(walk, packet)) {
+		if (lookahead_hold(&walk->lookahead, index, packet))
 			return;
-		release_leg(walk, packet);
+		walk_release_lookahead(walk, packet);
 		if (walk->done)
 			return;
-		/* The leg was as long as one may be. */
-		if (packet_has_atoms(packet) && begins_leg(walk, packet) &&
-		    leg_hold(&walk->leg, index, packet))
+		/* The lookahead was full, so start another with this packet. */
+		if (packet_has_atoms(packet) && walk_needs_lookahead(walk, packet) &&
+		    lookahead_hold(&walk->lookahead, index, packet))
 			return;
 	}
-	follow(walk, index, packet, bytes);
+	walk_dispatch(walk, index, packet, bytes);
 }
 
 void walk_break(struct walk *walk)
 {
-	if (walk->leg.packets.len)
-		release_leg(walk, NULL);
+	if (walk->lookahead.packets.len)
+		walk_release_lookahead(walk, NULL);
 }
 
-void walk_open(struct walk *walk, struct tally *tally, bool use_opencsd)
+void walk_open(struct walk *walk, struct block_cache *block_cache, bool use_opencsd)
 {
 	const struct trace_unit *unit = walk->flow.unit;
 
 	use_opencsd |= unit->protocol < PROTOCOL_ETMV4 || unit->config & TRCCONFIGR_QE;
 	*walk = (struct walk){
 		.flow = walk->flow,
-		.leg = walk->leg,
-		.tally = tally,
+		.lookahead = walk->lookahead,
+		.block_cache = block_cache,
 		.in_order = walk->flow.worker->visitor->in_order,
 		.owned_after = walk->flow.muted ? NOWHERE : 0,
 		.owned_until = NOWHERE,

@@ -3,14 +3,14 @@
 #ifndef TRACEWELL_EXPORT_CALLS_H
 #define TRACEWELL_EXPORT_CALLS_H
 
-#include "visit/worker.h"
 #include "export/stack.h"
+#include "visit/worker.h"
 
 struct calls;
 
 /*
- * Sets up @visitor. A stack is whole only if the trace before it was followed, so this takes
- * from @filter what it can apply itself.
+ * Sets up @visitor. A stack is complete only if all earlier trace was followed, so this removes
+ * from @filter whatever it can apply itself afterwards.
  */
 struct calls *calls_open(const struct recording *recording, struct filter *filter,
 			 const struct choice *choice, const struct stack_listener *listener,

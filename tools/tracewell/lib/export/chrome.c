@@ -6,8 +6,8 @@
 
 /* Viewers read a time as a double, so whole thousands of seconds are taken off. */
 #define EPOCH	    (1000ULL * NANOSECONDS)
-#define PICOSECONDS 1000 /* in a unit of the clock */
-#define THREAD_IDS  10000000 /* more than Linux has */
+#define PICOSECONDS 1000 /* picoseconds in one unit of the clock */
+#define THREAD_IDS  10000000 /* more than the highest thread ID of Linux */
 
 struct track {
 	char *ids;
@@ -24,7 +24,7 @@ struct timeline {
 
 static void add_json(struct text *out, const char *raw)
 {
-	char *safe = escaped(raw);
+	char *safe = text_escape(raw);
 
 	text_add(out, "\"", 1);
 	for (const char *at = safe; *at; at++) {
@@ -47,7 +47,7 @@ static void name_track(struct text *out, const struct track *track, const char *
 	text_add_string(out, "}}");
 }
 
-/* A thread's guest has a track of its own, as have a CPU's idle thread and its unknown ones. */
+/* A thread's guest gets its own track, as do each CPU's idle thread and unknown threads. */
 static int64_t track_id(const struct context *context)
 {
 	int64_t group = context->machine == MACHINE_HOST  ? 0 :
@@ -83,7 +83,7 @@ static struct track *new_track(struct timeline *timeline, const struct stack *st
 	return track;
 }
 
-static const char *describe(struct timeline *timeline, const struct function *function)
+static const char *chrome_describe(struct timeline *timeline, const struct function *function)
 {
 	struct text text = {};
 
@@ -119,7 +119,7 @@ static void add_event(struct stack *stack, struct function *function, u64 time, 
 	if (!stack->local.track)
 		stack->local.track = new_track(timeline, stack);
 	if (!function->printed)
-		function->printed = describe(timeline, function);
+		function->printed = chrome_describe(timeline, function);
 	/* speedscope sorts by time alone, so no two events of a track may share one. */
 	track = stack->local.track;
 	track->time = max(track->time + 1, (time - min(time, timeline->origin)) * PICOSECONDS);
@@ -133,19 +133,20 @@ static void add_event(struct stack *stack, struct function *function, u64 time, 
 		text_flush(out);
 }
 
-static void enter(struct stack *stack, struct function *function, u64 time)
+static void chrome_enter(struct stack *stack, struct function *function, u64 time)
 {
 	add_event(stack, function, time, ",\n{\"ph\":\"B");
 }
 
-static void leave(struct stack *stack, struct function *function, u64 time)
+static void chrome_leave(struct stack *stack, struct function *function, u64 time)
 {
 	add_event(stack, function, time, ",\n{\"ph\":\"E");
 }
 
 struct stack_listener chrome_open(void)
 {
-	return (struct stack_listener){ enter, leave, .shared = XCNEW(struct timeline) };
+	return (struct stack_listener){ chrome_enter, chrome_leave,
+					.shared = XCNEW(struct timeline) };
 }
 
 void chrome_close(const struct stack_listener *listener, bool print)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A timeline of every call in the Trace Event format, printed as it is heard. */
+/* Prints a timeline of every call in the Trace Event format, as the calls are reported. */
 #ifndef TRACEWELL_EXPORT_CHROME_H
 #define TRACEWELL_EXPORT_CHROME_H
 

@@ -13,8 +13,8 @@ struct edge {
 	u64 times, mispredicted;
 };
 
-/* One worker's share. A few branches are taken again and again, so it remembers their edges. */
-struct share {
+/* One worker's counts. A few branches are taken very often, so their edges are cached. */
+struct worker_sums {
 	struct hash edges;
 	struct edge *recent[RECENT_SLOTS];
 	u64 branch_samples, ranged_samples;
@@ -30,10 +30,11 @@ static void add_range(struct worker *worker, struct dso *dso, u64 first, u64 las
 {
 	struct edge_key key = { dso, dso, COUNT_RANGE, first, last };
 
-	edge_of(&worker_local(worker, struct share)->edges, key)->times += times;
+	edge_of(&worker_local(worker, struct worker_sums)->edges, key)->times += times;
 }
 
-static void on_run(struct worker *worker, const struct context *context, const struct run *run)
+static void counts_on_run(struct worker *worker, const struct context *context,
+			  const struct run *run)
 {
 	u32 last = run->thumb ? 0 : run->size - 4;
 
@@ -43,16 +44,16 @@ static void on_run(struct worker *worker, const struct context *context, const s
 		add_range(worker, run->dso, run->address, run->address + last, run->count);
 }
 
-static struct edge *recent_edge(struct share *share, struct edge_key key)
+static struct edge *recent_edge(struct worker_sums *worker_sums, struct edge_key key)
 {
-	struct edge **edge = &share->recent[(key.from + 3 * key.to) / 4 % RECENT_SLOTS];
+	struct edge **edge = &worker_sums->recent[(key.from + 3 * key.to) / 4 % RECENT_SLOTS];
 
 	if (!*edge || memcmp(&(*edge)->key, &key, sizeof(key)))
-		*edge = edge_of(&share->edges, key);
+		*edge = edge_of(&worker_sums->edges, key);
 	return *edge;
 }
 
-static void on_branch(struct worker *worker, const struct branch *branch)
+static void counts_on_branch(struct worker *worker, const struct branch *branch)
 {
 	struct edge_key key = { branch->from.dso, NULL, COUNT_BRANCH, branch->from.offset };
 
@@ -65,7 +66,7 @@ static void on_branch(struct worker *worker, const struct branch *branch)
 		key.to_dso = branch->to.dso;
 		key.to = branch->to.offset;
 	}
-	recent_edge(worker_local(worker, struct share), key)->times++;
+	recent_edge(worker_local(worker, struct worker_sums), key)->times++;
 }
 
 static void add_sampled_branch(struct worker *worker, const struct sample *sample, u64 events)
@@ -84,12 +85,14 @@ static void add_sampled_branch(struct worker *worker, const struct sample *sampl
 		key.to_dso = region->dso;
 		key.to = region->dso ? target - region->bias : 0;
 	}
-	edge = edge_of(&worker_local(worker, struct share)->edges, key);
+	edge = edge_of(&worker_local(worker, struct worker_sums)->edges, key);
 	edge->times++;
 	edge->mispredicted += !!(events & BIT(EVENT_MISPREDICTED));
 }
 
-/* Where the straight code that led to a sample began, if the sample tells and it can be so. */
+/*
+ * Returns where the straight-line code before a sample began, or OUTSIDE if unknown or implausible.
+ */
 static u64 range_start(const struct sample *sample)
 {
 	const struct spe_record *record = &sample->record;
@@ -102,19 +105,19 @@ static u64 range_start(const struct sample *sample)
 	return start;
 }
 
-static void on_sample(struct worker *worker, const struct sample *sample)
+static void counts_on_sample(struct worker *worker, const struct sample *sample)
 {
 	const struct counts *counts = worker->visitor->shared;
 	const struct spe_record *record = &sample->record;
 	u64 events = spe_has(record, SPE_EVENTS) ? record->field[SPE_EVENTS] : BIT(EVENT_RETIRED);
-	struct share *share = worker_local(worker, struct share);
+	struct worker_sums *worker_sums = worker_local(worker, struct worker_sums);
 	bool taken = !(events & BIT(EVENT_NOT_TAKEN));
 	u64 start;
 
 	if (!(record->ops & BIT(OP_BRANCH)) || !(events & BIT(EVENT_RETIRED)))
 		return;
-	share->branch_samples++;
-	share->ranged_samples += spe_has(record, SPE_PREVIOUS_TARGET);
+	worker_sums->branch_samples++;
+	worker_sums->ranged_samples += spe_has(record, SPE_PREVIOUS_TARGET);
 	if (!sample->dso)
 		return;
 	start = range_start(sample);
@@ -126,35 +129,35 @@ static void on_sample(struct worker *worker, const struct sample *sample)
 		add_sampled_branch(worker, sample, events);
 }
 
-static void merge(struct worker *worker)
+static void counts_merge(struct worker *worker)
 {
 	struct counts *counts = worker->visitor->shared;
-	struct share *share = worker_local(worker, struct share);
+	struct worker_sums *worker_sums = worker_local(worker, struct worker_sums);
 	struct edge *edge, *sum;
 
-	hash_for_each(edge, &share->edges) {
+	hash_for_each(edge, &worker_sums->edges) {
 		sum = edge_of(&counts->edges, edge->key);
 		sum->times += edge->times;
 		sum->mispredicted += edge->mispredicted;
 	}
-	counts->branch_samples += share->branch_samples;
-	counts->ranged_samples += share->ranged_samples;
-	hash_free(&share->edges);
-	free(share);
+	counts->branch_samples += worker_sums->branch_samples;
+	counts->ranged_samples += worker_sums->ranged_samples;
+	hash_free(&worker_sums->edges);
+	free(worker_sums);
 }
 
-static void reset(void *shared)
+static void counts_reset(void *shared)
 {
 	hash_free(&((struct counts *)shared)->edges);
 }
 
 void counts_visit(struct counts *counts, struct visitor *visitor)
 {
-	visitor->run = on_run;
-	visitor->branch = on_branch;
-	visitor->sample = on_sample;
-	visitor->finish = merge;
-	visitor->reset = reset;
+	visitor->run = counts_on_run;
+	visitor->branch = counts_on_branch;
+	visitor->sample = counts_on_sample;
+	visitor->finish = counts_merge;
+	visitor->reset = counts_reset;
 	visitor->shared = counts;
 }
 
@@ -182,36 +185,36 @@ static struct binary *binary_of(struct counts *counts, struct dso *dso)
 }
 
 /* Where the counts of one of a recording's binaries go. */
-struct home {
+struct destination {
 	struct dso *dso;
 	struct binary *binary; /* NULL if it was not chosen */
 	const struct image *image;
 	u64 shift;
 };
 
-static const struct home *home_of(struct counts *counts, const struct choice *choice,
-				  struct hash *homes, struct dso *dso)
+static const struct destination *destination_of(struct counts *counts, const struct choice *choice,
+						struct hash *destinations, struct dso *dso)
 {
-	struct home *home = hash_find(homes, &dso, sizeof(dso));
+	struct destination *destination = hash_find(destinations, &dso, sizeof(dso));
 	struct dso *linked;
 
-	if (home)
-		return home;
-	home = hash_add(homes, &dso, sizeof(dso), sizeof(*home));
+	if (destination)
+		return destination;
+	destination = hash_add(destinations, &dso, sizeof(dso), sizeof(*destination));
 	if (!dso || dso->kind == DSO_GENERATED || !choice_takes(choice, dso))
-		return home;
+		return destination;
 	linked = dso_as_linked(dso);
-	home->binary = binary_of(counts, linked);
-	home->image = dso_image(linked);
+	destination->binary = binary_of(counts, linked);
+	destination->image = dso_image(linked);
 	if (linked != dso)
-		home->shift = dso_bias(dso, NULL, 0, 0) - dso_bias(linked, NULL, 0, 0);
-	return home;
+		destination->shift = dso_bias(dso, NULL, 0, 0) - dso_bias(linked, NULL, 0, 0);
+	return destination;
 }
 
-static u64 linked_address(const struct home *home, u64 address)
+static u64 linked_address(const struct destination *destination, u64 address)
 {
-	address += home->shift;
-	return home->image && image_segment(home->image, address) ? address : OUTSIDE;
+	address += destination->shift;
+	return destination->image && image_segment(destination->image, address) ? address : OUTSIDE;
 }
 
 static void add_count(struct binary *binary, const struct edge *edge, u64 from, u64 to)
@@ -236,15 +239,17 @@ static u64 sum_instructions(const struct counts *counts)
 	return sum;
 }
 
-u64 counts_settle(struct counts *counts, const struct choice *choice)
+u64 counts_end_recording(struct counts *counts, const struct choice *choice)
 {
 	u64 before = sum_instructions(counts);
-	struct hash homes = {};
+	struct hash destinations = {};
 	struct edge *edge;
 
 	hash_for_each(edge, &counts->edges) {
-		const struct home *source = home_of(counts, choice, &homes, edge->key.from_dso);
-		const struct home *target = home_of(counts, choice, &homes, edge->key.to_dso);
+		const struct destination *source = destination_of(counts, choice, &destinations,
+								  edge->key.from_dso);
+		const struct destination *target = destination_of(counts, choice, &destinations,
+								  edge->key.to_dso);
 		u64 from = linked_address(source, edge->key.from);
 		u64 to = linked_address(target, edge->key.to);
 
@@ -255,7 +260,7 @@ u64 counts_settle(struct counts *counts, const struct choice *choice)
 			add_count(target->binary, edge, OUTSIDE, to);
 		}
 	}
-	hash_free(&homes);
-	reset(counts);
+	hash_free(&destinations);
+	counts_reset(counts);
 	return sum_instructions(counts) - before;
 }

@@ -3,7 +3,7 @@
 #ifndef TRACEWELL_EXPORT_COUNTS_H
 #define TRACEWELL_EXPORT_COUNTS_H
 
-#include "code/choice.h"
+#include "code/builds.h"
 #include "visit/worker.h"
 
 #define OUTSIDE UINT64_MAX /* an address in another binary, or one that is not known */
@@ -20,7 +20,7 @@ struct count {
 	u64 times, mispredicted;
 };
 
-/* One build, under however many names and in however many recordings. */
+/* One build of a binary, whatever its names and however many recordings have it. */
 struct binary {
 	struct dso *dso; /* the first that was seen. It may have no image */
 	struct hash counts;
@@ -28,15 +28,15 @@ struct binary {
 };
 
 struct counts {
-	bool needs_ranges; /* a sample that gives none is of no use */
+	bool needs_ranges; /* ignore samples that have no previous branch target */
 	DECLARE_VEC(struct binary *) binaries;
 	u64 branch_samples, ranged_samples;
 	struct hash edges; /* of the current recording */
 };
 
-/* Sets up @visitor to fill @counts. Call counts_settle() after each recording. */
+/* Sets up @visitor to fill @counts. Call counts_end_recording() after each recording. */
 void counts_visit(struct counts *counts, struct visitor *visitor);
 /* Adds what ran in the binaries of @choice, and returns its instructions. */
-u64 counts_settle(struct counts *counts, const struct choice *choice);
+u64 counts_end_recording(struct counts *counts, const struct choice *choice);
 
 #endif

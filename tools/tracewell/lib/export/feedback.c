@@ -11,12 +11,12 @@ struct rows {
 	size_t len, cap;
 };
 
-static void add_row(struct rows *rows, const struct count *count, u64 from, u64 to)
+static void feedback_add_row(struct rows *rows, const struct count *count, u64 from, u64 to)
 {
 	*vec_push(rows) = (struct count){ 0, from, to, count->times, count->mispredicted };
 }
 
-static int by_address(const void *left, const void *right)
+static int feedback_by_address(const void *left, const void *right)
 {
 	const struct count *a = left, *b = right;
 
@@ -24,13 +24,13 @@ static int by_address(const void *left, const void *right)
 }
 
 /* Sorts the rows, joins those with the same ends, and drops those that come to nothing. */
-static void settle(struct rows *rows)
+static void feedback_sort_rows(struct rows *rows)
 {
 	size_t len = 0;
 
-	vec_sort(rows, by_address);
+	vec_sort(rows, feedback_by_address);
 	vec_for_each(row, rows) {
-		if (row + 1 < rows->at + rows->len && !by_address(row, row + 1)) {
+		if (row + 1 < rows->at + rows->len && !feedback_by_address(row, row + 1)) {
 			row[1].times += row->times;
 			row[1].mispredicted += row->mispredicted;
 		} else if ((int64_t)row->times > 0) {
@@ -43,7 +43,7 @@ static void settle(struct rows *rows)
 /* A section of the text that AutoFDO and llvm-profgen share. It frees the rows. */
 static void print_section(struct rows *rows, const char *link)
 {
-	settle(rows);
+	feedback_sort_rows(rows);
 	printf("%zu\n", rows->len);
 	vec_for_each(row, rows)
 		printf("%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", row->from, link, row->to,
@@ -62,15 +62,17 @@ void feedback_autofdo(const struct binary *binary)
 {
 	const struct image *image = binary->dso->image;
 	struct rows ranges = {}, branches = {};
-	char *name = escaped(binary->dso->name);
+	char *name = text_escape(binary->dso->name);
 	char id[BUILD_ID_TEXT_SIZE];
 	const struct count *count;
 
 	hash_for_each(count, &binary->counts)
 		if (count->from != OUTSIDE)
-			add_row(count->kind == COUNT_RANGE ? &ranges : &branches, count,
-				file_offset(image, count->from),
-				count->kind == COUNT_RETURN ? 0 : file_offset(image, count->to));
+			feedback_add_row(count->kind == COUNT_RANGE ? &ranges : &branches, count,
+					 file_offset(image, count->from),
+					 count->kind == COUNT_RETURN ?
+						 0 :
+						 file_offset(image, count->to));
 	print_section(&ranges, "-");
 	puts("0"); /* single addresses */
 	print_section(&branches, "->");
@@ -88,11 +90,14 @@ void feedback_llvm(const struct binary *binary)
 	struct rows ranges = {}, branches = {};
 	const struct count *count;
 
-	/* Of a branch it needs the target, which counts the entries of a function. */
+	/*
+	 * llvm-profgen needs a branch's target, from which it counts the entries into a function.
+	 */
 	hash_for_each(count, &binary->counts)
 		if (count->to != OUTSIDE && count->kind != COUNT_RETURN)
-			add_row(count->kind == COUNT_RANGE ? &ranges : &branches, count,
-				count->from == OUTSIDE ? LLVM_EXTERNAL : count->from, count->to);
+			feedback_add_row(count->kind == COUNT_RANGE ? &ranges : &branches, count,
+					 count->from == OUTSIDE ? LLVM_EXTERNAL : count->from,
+					 count->to);
 	print_section(&ranges, "-");
 	print_section(&branches, "->");
 	if (code->address)
@@ -110,7 +115,7 @@ static void print_bolt_address(u64 address)
 /* It frees the rows. */
 static void print_bolt(struct rows *rows, char letter)
 {
-	settle(rows);
+	feedback_sort_rows(rows);
 	vec_for_each(row, rows) {
 		putchar(letter);
 		print_bolt_address(row->from);
@@ -124,13 +129,13 @@ static void print_bolt(struct rows *rows, char letter)
 }
 
 /* BOLT takes a fall-through in a stub, or into another function, for a sign of the wrong binary. */
-static void add_fall(struct rows *rows, struct dso *dso, u64 from, u64 to, u64 times)
+static void add_fallthrough(struct rows *rows, struct dso *dso, u64 from, u64 to, u64 times)
 {
 	const struct symbol *symbol = dso_symbol(dso, from);
 
 	if (from != to && symbol == dso_symbol(dso, to) &&
 	    !(symbol && strstr(symbol->name, "@plt")))
-		add_row(rows, &(struct count){ .times = times }, from, to);
+		feedback_add_row(rows, &(struct count){ .times = times }, from, to);
 }
 
 /*
@@ -139,24 +144,24 @@ static void add_fall(struct rows *rows, struct dso *dso, u64 from, u64 to, u64 t
  */
 void feedback_bolt(const struct binary *binary)
 {
-	struct rows branches = {}, falls = {}, returns = {};
+	struct rows branches = {}, fallthroughs = {}, returns = {};
 	const struct count *count;
 
 	hash_for_each(count, &binary->counts) {
 		u64 from = count->from, to = count->to;
 
 		if (count->kind == COUNT_RANGE) {
-			add_fall(&falls, binary->dso, from, to, count->times);
-			add_fall(&falls, binary->dso, to, to + 4, count->times);
+			add_fallthrough(&fallthroughs, binary->dso, from, to, count->times);
+			add_fallthrough(&fallthroughs, binary->dso, to, to + 4, count->times);
 		} else if (from != OUTSIDE) {
-			add_fall(&falls, binary->dso, from, from + 4, -count->times);
+			add_fallthrough(&fallthroughs, binary->dso, from, from + 4, -count->times);
 		}
 		if (count->kind == COUNT_BRANCH)
-			add_row(&branches, count, from, to);
+			feedback_add_row(&branches, count, from, to);
 		if (count->kind == COUNT_RETURN && to != OUTSIDE)
-			add_row(&returns, count, to, to);
+			feedback_add_row(&returns, count, to, to);
 	}
 	print_bolt(&branches, 'B');
-	print_bolt(&falls, 'F');
+	print_bolt(&fallthroughs, 'F');
 	print_bolt(&returns, 'f');
 }

@@ -16,8 +16,8 @@ struct node {
 	const struct label *label;
 	u64 instructions;
 	struct node *child, *sibling;
-	bool has_namesake; /* among its siblings, in another binary */
-	size_t start; /* of its name in the line that is printed */
+	bool has_duplicate; /* a sibling has the same name, in another binary */
+	size_t start; /* the offset of its name in the line being printed */
 };
 
 struct tree {
@@ -27,10 +27,10 @@ struct tree {
 	struct builds builds;
 };
 
-/* One copy of each name, with the semicolon that parts frames escaped as well. */
-static const char *intern(struct tree *tree, const char *raw)
+/* Returns the single copy of a name. Semicolons separate frames, so they are escaped too. */
+static const char *folded_intern(struct tree *tree, const char *raw)
 {
-	char *safe = escaped(raw);
+	char *safe = text_escape(raw);
 	struct text name = {};
 	const char *kept;
 
@@ -45,10 +45,11 @@ static const char *intern(struct tree *tree, const char *raw)
 
 static const struct label *label_of(struct tree *tree, const char *name, struct dso *dso)
 {
-	struct label key = { intern(tree, name) };
+	struct label key = { folded_intern(tree, name) };
 
 	if (dso)
-		key.binary = intern(tree, lbasename(builds_find(&tree->builds, dso)->key.name));
+		key.binary = folded_intern(tree,
+					   lbasename(builds_find(&tree->builds, dso)->key.name));
 	return hash_add(&tree->labels, &key, sizeof(key), sizeof(key));
 }
 
@@ -61,7 +62,7 @@ static struct node *child_of(struct tree *tree, struct node *parent, const struc
 				sizeof(key));
 }
 
-static void enter(struct stack *stack, struct function *function, u64 time)
+static void folded_enter(struct stack *stack, struct function *function, u64 time)
 {
 	struct tree *tree = stack->stacks->listener->shared;
 
@@ -73,26 +74,27 @@ static void enter(struct stack *stack, struct function *function, u64 time)
 	stack->local.node = child_of(tree, stack->local.node, function->printed);
 }
 
-static void leave(struct stack *stack, struct function *function, u64 time)
+static void folded_leave(struct stack *stack, struct function *function, u64 time)
 {
 	const struct tree *tree = stack->stacks->listener->shared;
 	struct node *caller = stack->local.node->parent;
 
-	/* The thread may have another name by its next frame. */
+	/* The thread's name may change before its next frame, so look its root up again then. */
 	stack->local.node = caller->parent == &tree->root ? NULL : caller;
 }
 
-static void ran(struct stack *stack, u32 instructions)
+static void folded_ran(struct stack *stack, u32 instructions)
 {
 	stack->local.node->instructions += instructions;
 }
 
 struct stack_listener folded_open(void)
 {
-	return (struct stack_listener){ enter, leave, ran, XCNEW(struct tree) };
+	return (struct stack_listener){ folded_enter, folded_leave, folded_ran,
+					XCNEW(struct tree) };
 }
 
-static int by_name(const void *left, const void *right)
+static int folded_by_name(const void *left, const void *right)
 {
 	const struct label *a = (*(struct node *const *)left)->label;
 	const struct label *b = (*(struct node *const *)right)->label;
@@ -107,14 +109,14 @@ static void link_nodes(struct tree *tree)
 
 	hash_for_each(node, &tree->nodes)
 		*vec_push(&all) = node;
-	vec_sort(&all, by_name);
+	vec_sort(&all, folded_by_name);
 	while (all.len) {
 		node = all.at[--all.len];
 		node->sibling = node->parent->child;
 		node->parent->child = node;
 		if (node->sibling && node->sibling->label->name == node->label->name) {
-			node->has_namesake = true;
-			node->sibling->has_namesake = true;
+			node->has_duplicate = true;
+			node->sibling->has_duplicate = true;
 		}
 	}
 	free(all.at);
@@ -128,7 +130,7 @@ static void print_tree(struct tree *tree)
 	for (struct node *node = tree->root.child; node;) {
 		node->start = line.len;
 		text_add_string(&line, node->label->name);
-		if (node->has_namesake && node->label->binary) {
+		if (node->has_duplicate && node->label->binary) {
 			text_add_string(&line, " (");
 			text_add_string(&line, node->label->binary);
 			text_add_string(&line, ")");

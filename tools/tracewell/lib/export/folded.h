@@ -6,7 +6,7 @@
 #include "export/stack.h"
 
 struct stack_listener folded_open(void);
-/* Prints what the listener heard, in order of names, and frees it. */
+/* Prints the collected stacks in order of their names, and frees the listener. */
 void folded_close(const struct stack_listener *listener, bool print);
 
 #endif

@@ -35,7 +35,8 @@ static bool switches_stacks(const char *name)
 	return false;
 }
 
-static struct function *get(struct functions *functions, struct dso *dso, struct symbol *symbol)
+static struct function *functions_get(struct functions *functions, struct dso *dso,
+				      struct symbol *symbol)
 {
 	struct function key = { dso, symbol };
 	struct function *function = hash_add(&functions->all, &key, offsetof(struct function, name),
@@ -44,7 +45,7 @@ static struct function *get(struct functions *functions, struct dso *dso, struct
 
 	if (function->name)
 		return function;
-	tag = symbol ? namesakes_tag(&functions->namesakes, dso, symbol) : NULL;
+	tag = symbol ? duplicates_tag(&functions->duplicates, dso, symbol) : NULL;
 	if (symbol)
 		function->name = concat(symbol_name(symbol), tag ? " (" : NULL, tag, ")", NULL);
 	else if (*dso->name == '[')
@@ -70,7 +71,7 @@ const struct function_slot *functions_find(struct functions *functions, struct d
 		return slot;
 	symbol = symbols_find(dso_symbols(dso), address, &slot->end);
 	slot->start = symbol ? symbol->start : address;
-	slot->function = get(functions, dso, symbol);
+	slot->function = functions_get(functions, dso, symbol);
 	return slot;
 }
 
@@ -81,7 +82,7 @@ void functions_free(struct functions *functions)
 	hash_for_each(function, &functions->all)
 		free(function->name);
 	hash_free(&functions->all);
-	namesakes_free(&functions->namesakes);
+	duplicates_free(&functions->duplicates);
 	free(functions->unknown.name);
 	free(functions->kernel.name);
 	for (int i = 0; i < NR_REASONS; i++)

@@ -5,8 +5,8 @@
 
 #include "base/hash.h"
 #include "base/reason.h"
-#include "code/choice.h"
-#include "code/namesakes.h"
+#include "code/builds.h"
+#include "code/duplicates.h"
 
 #define FUNCTION_SLOTS 4096
 
@@ -16,16 +16,16 @@ struct function {
 	struct symbol *symbol;
 	char *name;
 	bool has_code;
-	bool switches; /* to the stack of another coroutine */
-	bool hidden; /* by the choice of a binary */
-	const void *printed; /* for whoever prints it */
+	bool switches; /* it switches to another coroutine's stack */
+	bool hidden; /* it is outside the binary that the user chose */
+	const void *printed; /* the listener's cached form of the name */
 };
 
 struct functions {
 	const struct choice *choice;
 	struct function unknown, kernel, holes[NR_REASONS];
 	struct hash all;
-	struct namesakes namesakes;
+	struct duplicates duplicates;
 	struct function_slot {
 		u64 start, end;
 		struct function *function;
@@ -33,7 +33,7 @@ struct functions {
 };
 
 void functions_init(struct functions *functions, const struct choice *choice);
-/* @dso may be NULL. The answer holds from @address to the slot's end. */
+/* @dso may be NULL. The result is valid from @address up to the slot's end. */
 const struct function_slot *functions_find(struct functions *functions, struct dso *dso,
 					   u64 address);
 void functions_free(struct functions *functions);

@@ -9,14 +9,14 @@
 #define MAX_DEPTH 16384
 
 enum step_kind {
-	STEP_RUN, /* from the address. With no instructions, the thread only got there */
-	STEP_CALL, /* that returns to the address */
-	STEP_JUMP, /* an indirect one */
+	STEP_RUN, /* instructions ran from the address; with none, the thread only arrived */
+	STEP_CALL, /* the address is the return address */
+	STEP_JUMP, /* an indirect jump */
 	STEP_RETURN,
-	STEP_EXCEPTION, /* at the address */
+	STEP_EXCEPTION, /* the address is that of the interrupted instruction */
 	STEP_ERET,
-	STEP_STOP, /* of the trace, before the address */
-	STEP_GAP, /* the function is its label */
+	STEP_STOP, /* the trace stopped before the address */
+	STEP_GAP, /* the function is the hole's label */
 };
 
 struct step {
@@ -28,39 +28,41 @@ struct step {
 	bool user;
 };
 
-struct spot {
+struct location {
 	const struct dso *dso;
 	u64 address;
 };
 
 struct frame {
 	struct function *function; /* NULL until the thread gets there */
-	struct spot link; /* where it returns to, or was interrupted */
+	struct location link; /* where it returns to, or was interrupted */
 	u32 first_site;
 	bool linked, exception, from_user;
-	bool returned; /* a signal's handler has, and its trampoline runs */
-	bool blind; /* unseen code may have made calls from here */
+	bool returned; /* the signal handler has returned, and its trampoline runs */
+	bool untraced; /* unseen code may have made calls from here */
 };
 
 struct stack {
-	struct context context; /* with no level, and a CPU only if there is no thread */
+	/* Has no exception level, and a CPU only if the thread is unknown. */
+	struct context context;
 	struct stacks *stacks;
 	union {
 		struct node *node;
 		struct track *track;
 	} local; /* the listener's */
-	bool fresh; /* the trace has the thread's birth, and it has not yet run in user space */
+	bool fresh; /* the thread was created during the trace, and has not yet run in user space */
 	int cpu;
 	u64 time;
-	size_t range; /* of the times: the first that it has not left, or the last */
+	size_t range; /* the index of the first time range that has not ended, or of the last */
 
 	DECLARE_VEC(struct frame) frames;
-	DECLARE_VEC(u64) sites; /* to which each frame's calls have returned */
-	struct function *hole; /* above all frames */
-	enum step_kind transfer; /* whose target is yet to come; else STEP_RUN */
+	DECLARE_VEC(u64) sites; /* the addresses to which each frame's calls return */
+	struct function *hole; /* a pseudo-frame above all others, or NULL */
+	/* The last transfer, if its target is still to come; else STEP_RUN. */
+	enum step_kind transfer;
 	bool user, stopped, left_by_branch, shown, has_run;
-	struct spot next; /* if it has stopped */
-	u64 losses; /* that it has taken into account */
+	struct location next; /* where it should resume, if it has stopped */
+	u64 losses; /* how many of stacks->losses it has accounted for */
 };
 
 struct stack_listener {
@@ -77,17 +79,17 @@ enum clock_unit {
 };
 
 struct stack_totals {
-	u64 instructions; /* that the listener heard of */
+	u64 instructions; /* instructions reported to the listener */
 	u64 too_deep;
 };
 
 /* What the stacks of one recording share. */
 struct stacks {
 	const struct stack_listener *listener;
-	struct time_ranges times; /* that the listener hears of; at least one */
+	struct time_ranges times; /* the time ranges to report; there is at least one */
 	bool bursts;
 	struct functions functions;
-	u64 start; /* of the trace */
+	u64 start; /* the time at which the trace starts */
 	enum clock_unit unit;
 
 	u64 losses; /* holes so far in which any thread may have run */
@@ -97,7 +99,7 @@ struct stacks {
 
 /* The steps of all threads come in order of time. @wanted is false on a CPU that is left out. */
 void stack_step(struct stack *stack, const struct step *step, bool wanted);
-/* After an exec. The listener hears of its frames again, under the new name. */
+/* Call this after an exec. The listener is given the frames again, under the new name. */
 void stack_rename(struct stack *stack, const char *comm);
 /* The thread's present name, if @present and that is known; else its last. */
 const char *stack_name(const struct stack *stack, bool present);

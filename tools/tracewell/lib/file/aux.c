@@ -12,8 +12,8 @@ struct buffer {
 	struct span data;
 };
 
-/* A fragment that still lacks its bytes. */
-struct claim {
+/* The range that an AUX record announces: a fragment whose bytes have not been found yet. */
+struct extent {
 	u64 offset;
 	bool is_hole;
 	struct fragment fragment;
@@ -24,7 +24,7 @@ struct ring {
 	u64 key;
 	int cpu, tid;
 	DECLARE_VEC(struct buffer) buffers;
-	DECLARE_VEC(struct claim) claims;
+	DECLARE_VEC(struct extent) extents;
 };
 
 struct thread_end {
@@ -61,8 +61,10 @@ void aux_add_buffer(struct aux *aux, struct span body, struct span payload)
 	aux->follows_threads = tid != UNKNOWN;
 }
 
-/* A hole may be reported while older trace still waits in the sink, so it ends no span. */
-static struct fragment new_fragment(const struct ring *ring, const struct claim *before)
+/*
+ * A hole may be reported while older trace is still in the sink, so it does not end a time window.
+ */
+static struct fragment new_fragment(const struct ring *ring, const struct extent *before)
 {
 	const struct fragment *last = before ? &before->fragment : &(struct fragment){};
 
@@ -114,8 +116,8 @@ void aux_add_record(struct aux *aux, const struct aux_record *record, u64 *reaso
 	u64 key = ring_key(aux->per_thread ? UNKNOWN : record->cpu, record->tid);
 	struct ring *ring = hash_find(&aux->rings, &key, sizeof(key));
 	bool lost = record->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL);
-	struct claim claim = { record->offset, is_hole(record) };
-	struct fragment *fragment = &claim.fragment;
+	struct extent extent = { record->offset, is_hole(record) };
+	struct fragment *fragment = &extent.fragment;
 	u64 tid = (u32)record->tid;
 	struct thread_end *end;
 
@@ -133,8 +135,9 @@ void aux_add_record(struct aux *aux, const struct aux_record *record, u64 *reaso
 		ring->tid = aux->follows_threads ? record->tid : UNKNOWN;
 	}
 
-	*fragment = new_fragment(ring,
-				 ring->claims.len ? &ring->claims.at[ring->claims.len - 1] : NULL);
+	*fragment = new_fragment(ring, ring->extents.len ?
+					       &ring->extents.at[ring->extents.len - 1] :
+					       NULL);
 	fragment->size = min(record->size, UINT32_MAX);
 	fragment->window.to = record->moment;
 	fragment->end_time = record->time;
@@ -148,19 +151,19 @@ void aux_add_record(struct aux *aux, const struct aux_record *record, u64 *reaso
 	if (ring->tid != UNKNOWN && record->tid != UNKNOWN)
 		fragment->tid = record->tid;
 	if (record->flags & PERF_AUX_FLAG_OVERWRITE) {
-		fragment->size = min(fragment->size, claim.offset);
-		claim.offset -= fragment->size;
+		fragment->size = min(fragment->size, extent.offset);
+		extent.offset -= fragment->size;
 	}
 
 	end = hash_add(&aux->thread_ends, &tid, sizeof(tid), sizeof(*end));
 	fragment->thread_since = end->moment;
 	if (!is_hole(record))
 		end->moment = record->moment;
-	*vec_push(&ring->claims) = claim;
+	*vec_push(&ring->extents) = extent;
 }
 
 /* Whether the first @size bytes of @after are the last of @before, as far as that reaches. */
-static bool repeats(struct span before, struct span after, u64 size)
+static bool aux_repeats(struct span before, struct span after, u64 size)
 {
 	u64 start = size - min(size, before.size);
 
@@ -184,7 +187,7 @@ static u64 saved_already(const struct aux *aux, struct buffer before, struct buf
 
 		if (aux->snapshot && aux->head_may_wrap)
 			size = (size - 1) % lap + 1;
-		if (size <= after.data.size && repeats(before.data, after.data, size))
+		if (size <= after.data.size && aux_repeats(before.data, after.data, size))
 			return size;
 		if (before.data.data[--before.data.size])
 			break;
@@ -192,7 +195,9 @@ static u64 saved_already(const struct aux *aux, struct buffer before, struct buf
 	return 0;
 }
 
-/* Takes off perf's padding where the next buffer begins within it, and what snapshots repeat. */
+/*
+ * Removes perf's padding where the next buffer starts inside it, and bytes that snapshots repeat.
+ */
 static void drop_overlaps(const struct aux *aux, struct ring *ring)
 {
 	for (size_t i = ring->buffers.len; i > 1; i--) {
@@ -210,17 +215,17 @@ static void drop_overlaps(const struct aux *aux, struct ring *ring)
 }
 
 /* Progress through one ring. */
-struct cutter {
+struct splitter {
 	struct aux *aux;
 	const struct ring *ring;
-	size_t next; /* claim */
-	u64 given; /* to that claim so far */
-	bool begun, skipped; /* trace has been given; and since then, some was missing */
+	size_t next; /* the index of the next extent */
+	u64 given; /* bytes found for that extent so far */
+	bool begun, skipped; /* some trace was emitted; and some was missing after that */
 	u32 last_moment;
 	u64 *reasons;
 };
 
-static void emit(struct aux *aux, struct fragment fragment, struct span data)
+static void aux_emit(struct aux *aux, struct fragment fragment, struct span data)
 {
 	fragment.data = data.data;
 	fragment.size = data.size;
@@ -228,64 +233,66 @@ static void emit(struct aux *aux, struct fragment fragment, struct span data)
 	aux->bytes += data.size;
 }
 
-/* Bytes that no record claims are padding, or else trace whose record was lost. */
-static void emit_unclaimed(struct cutter *cutter, struct span data)
+/* Bytes that no AUX record announces are padding, or else trace whose record was lost. */
+static void emit_unannounced(struct splitter *splitter, struct span data)
 {
-	const struct claim *next = cutter->ring->claims.at + cutter->next;
-	struct fragment fragment = new_fragment(cutter->ring, cutter->next ? next - 1 : NULL);
-	bool is_last = cutter->next == cutter->ring->claims.len;
+	const struct extent *next = splitter->ring->extents.at + splitter->next;
+	struct fragment fragment = new_fragment(splitter->ring, splitter->next ? next - 1 : NULL);
+	bool is_last = splitter->next == splitter->ring->extents.len;
 
 	if (data.size < PERF_PADDING || !memcmp(data.data, data.data + 1, data.size - 1))
 		return;
-	fragment.window.to = is_last ? cutter->last_moment : next->fragment.window.to;
+	fragment.window.to = is_last ? splitter->last_moment : next->fragment.window.to;
 	fragment.order = is_last ? UINT32_MAX : next->fragment.order;
-	fragment.raw = cutter->aux->raw;
-	emit(cutter->aux, fragment, data);
+	fragment.raw = splitter->aux->raw;
+	aux_emit(splitter->aux, fragment, data);
 }
 
-static void close_claim(struct cutter *cutter)
+static void close_extent(struct splitter *splitter)
 {
-	const struct fragment *fragment = &cutter->ring->claims.at[cutter->next++].fragment;
+	const struct fragment *fragment = &splitter->ring->extents.at[splitter->next++].fragment;
 
 	/* A snapshot is meant to keep only the newest trace. */
-	if (!cutter->aux->snapshot)
-		cutter->reasons[REASON_NO_PAYLOAD] += fragment->size - cutter->given;
-	if (!cutter->given && fragment->lost_after)
-		emit(cutter->aux, *fragment, (struct span){ (const u8 *)"" });
-	cutter->skipped |= cutter->begun && cutter->given < fragment->size && !fragment->lost_after;
-	cutter->given = 0;
+	if (!splitter->aux->snapshot)
+		splitter->reasons[REASON_NO_PAYLOAD] += fragment->size - splitter->given;
+	if (!splitter->given && fragment->lost_after)
+		aux_emit(splitter->aux, *fragment, (struct span){ (const u8 *)"" });
+	splitter->skipped |= splitter->begun && splitter->given < fragment->size &&
+			     !fragment->lost_after;
+	splitter->given = 0;
 }
 
-static void cut_buffer(struct cutter *cutter, struct buffer buffer)
+static void cut_buffer(struct splitter *splitter, struct buffer buffer)
 {
-	while (buffer.data.size && cutter->next < cutter->ring->claims.len) {
-		const struct claim *claim = &cutter->ring->claims.at[cutter->next];
-		struct fragment fragment = claim->fragment;
-		u64 end = claim->offset + fragment.size, start = max(claim->offset, buffer.offset);
+	while (buffer.data.size && splitter->next < splitter->ring->extents.len) {
+		const struct extent *extent = &splitter->ring->extents.at[splitter->next];
+		struct fragment fragment = extent->fragment;
+		u64 end = extent->offset + fragment.size,
+		    start = max(extent->offset, buffer.offset);
 
 		if (start < end) {
 			u64 skip = start - buffer.offset, size;
 
 			if (skip >= buffer.data.size)
 				break;
-			emit_unclaimed(cutter, span_take(&buffer.data, skip));
+			emit_unannounced(splitter, span_take(&buffer.data, skip));
 			size = min(end - start, buffer.data.size);
-			fragment.lost_before = cutter->skipped ||
-					       start > claim->offset + cutter->given;
-			cutter->begun = true;
-			cutter->skipped = false;
-			emit(cutter->aux, fragment, span_take(&buffer.data, size));
+			fragment.lost_before = splitter->skipped ||
+					       start > extent->offset + splitter->given;
+			splitter->begun = true;
+			splitter->skipped = false;
+			aux_emit(splitter->aux, fragment, span_take(&buffer.data, size));
 			buffer.offset = start + size;
-			cutter->given = min(cutter->given + size, fragment.size);
+			splitter->given = min(splitter->given + size, fragment.size);
 			if (buffer.offset < end)
 				return;
 		}
-		close_claim(cutter);
+		close_extent(splitter);
 	}
-	emit_unclaimed(cutter, buffer.data);
+	emit_unannounced(splitter, buffer.data);
 }
 
-static int by_order(const void *left, const void *right)
+static int aux_by_order(const void *left, const void *right)
 {
 	const struct fragment *a = left, *b = right;
 
@@ -297,18 +304,18 @@ void aux_cut(struct aux *aux, u32 last_moment, u64 *reasons)
 	struct ring *ring;
 
 	hash_for_each(ring, &aux->rings) {
-		struct cutter cutter = { aux, ring, .last_moment = last_moment,
-					 .reasons = reasons };
+		struct splitter splitter = { aux, ring, .last_moment = last_moment,
+					     .reasons = reasons };
 
 		drop_overlaps(aux, ring);
 		vec_for_each(buffer, &ring->buffers)
-			cut_buffer(&cutter, *buffer);
-		while (cutter.next < ring->claims.len)
-			close_claim(&cutter);
+			cut_buffer(&splitter, *buffer);
+		while (splitter.next < ring->extents.len)
+			close_extent(&splitter);
 		free(ring->buffers.at);
-		free(ring->claims.at);
+		free(ring->extents.at);
 	}
 	hash_free(&aux->rings);
 	hash_free(&aux->thread_ends);
-	vec_sort(&aux->fragments, by_order);
+	vec_sort(&aux->fragments, aux_by_order);
 }

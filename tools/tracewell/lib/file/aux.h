@@ -14,13 +14,13 @@
 struct fragment {
 	const u8 *data;
 	u64 size;
-	struct window window; /* it was written within these moments, */
-	u64 start_time, end_time; /* and these times, each 0 if unknown */
+	struct window window; /* the moments between which it was written */
+	u64 start_time, end_time; /* the same as times; each is 0 if unknown */
 	u32 thread_since; /* the moment at which its thread last ended a fragment */
 	u32 order;
 	int cpu;
-	int tid; /* that ended it; UNKNOWN if the recording follows CPUs, not threads */
-	bool per_thread : 1; /* all of its ring is that thread's */
+	int tid; /* the thread that ended it; UNKNOWN if the recording follows CPUs */
+	bool per_thread : 1; /* the whole AUX buffer belongs to that thread */
 	bool raw : 1; /* one source's bytes, with no formatter frames */
 	bool lost_before : 1;
 	bool lost_after : 1;
@@ -28,9 +28,9 @@ struct fragment {
 	enum reason loss; /* the cause of any of its holes */
 };
 
-#define CLOCK_SLACK 1000000 /* ns by which a timestamp may miss the records around it */
+#define CLOCK_SLACK 1000000 /* nanoseconds by which a timestamp may miss the records around it */
 
-/* Such a time is of another clock, as after a suspend. */
+/* A time after the fragment's end must be from another clock, as after a suspend. */
 static inline bool fragment_ends_before(const struct fragment *fragment, u64 time)
 {
 	return fragment->end_time && time > fragment->end_time + CLOCK_SLACK;
@@ -48,7 +48,7 @@ struct aux {
 	struct hash thread_ends;
 	u32 nr_records;
 	bool raw, snapshot, per_thread, follows_threads;
-	bool head_may_wrap; /* in snapshots, whose offsets then hold only within a lap */
+	bool head_may_wrap; /* snapshot offsets are only valid modulo the buffer's size */
 	DECLARE_VEC(struct fragment) fragments; /* in the order in which they ended */
 	u64 bytes;
 };

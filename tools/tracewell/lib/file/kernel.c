@@ -9,7 +9,7 @@
 
 #define NOT_SAVED "generated in the kernel, and not saved; for BPF, record without --no-bpf-event"
 
-/* A function of a BPF program. Its address alone may pass to another. */
+/* A function of a BPF program. The tag is part of the key, since addresses are reused. */
 struct program {
 	struct program_key {
 		u64 address, tag;
@@ -72,7 +72,7 @@ void kernel_note_module(struct kernel_code *code, const struct map *map)
 	module->dso = map->dso;
 }
 
-/* It is all one function. */
+/* The whole of a generated object is a single function. */
 static struct dso *get_generated(struct dsos *dsos, const char *name)
 {
 	struct dso *dso = dsos_get_fileless(dsos, name, NOT_SAVED);

@@ -37,7 +37,7 @@ static struct span take_words(struct span *body, u64 count)
  * The registers decide, and not the block's label: simpleperf labels as ETE any unit that has a
  * TRCDEVARCH, and a perf that knows no ETE labels that as ETMv4.
  */
-static void identify(struct trace_unit *unit)
+static void metadata_identify(struct trace_unit *unit)
 {
 	/* With this major version, TRCIDR1 refers to TRCDEVARCH. */
 	if (!(unit->devarch & DEVARCH_PRESENT) && bits(unit->idr1, 11, 8) == 0xf)
@@ -73,11 +73,11 @@ static bool read_etm_unit(struct metadata *metadata, struct span *body)
 		unit->devarch = span_u64(&words);
 	if (words.size)
 		unit->virtual_time = span_u64(&words) == TS_SOURCE_VIRTUAL;
-	identify(unit);
+	metadata_identify(unit);
 	return !words.overrun && (magic == MAGIC_ETMV4 || magic == MAGIC_ETE);
 }
 
-/* Otherwise the VMID is VTTBR_EL2's, which numbers guests and not threads. */
+/* If not, the VMID comes from VTTBR_EL2, and identifies a guest and not a thread. */
 static bool vmid_is_contextidr(const struct trace_unit *unit)
 {
 	enum {

@@ -37,7 +37,7 @@ struct trace_unit {
 	u8 trace_id;
 	bool announced; /* the driver, not perf, gave the ID */
 	u32 sink;
-	u32 first_record; /* how many AUX records came before it first ran */
+	u32 first_record; /* the number of AUX records before this unit first ran */
 	u64 midr; /* SPE */
 };
 
@@ -60,7 +60,7 @@ struct metadata {
 	u16 unit_of_cpu[MAX_CPUS]; /* index + 1 */
 	bool ids_announced;
 	enum thread_register thread_register;
-	u64 midr; /* stands for all CPUs where the units name none */
+	u64 midr; /* applies to all CPUs if the units have no MIDR of their own */
 	struct clock clock;
 };
 

@@ -106,7 +106,7 @@ static bool take_record(struct span *data, struct record *record)
 	return true;
 }
 
-static void deliver(struct parser *parser, struct record *record)
+static void perf_deliver(struct parser *parser, struct record *record)
 {
 	struct span body = record->body, attr = body;
 	u64 feature;
@@ -143,7 +143,7 @@ static void read_compressed(struct parser *parser, struct span in)
 		struct record record;
 
 		while (take_record(&data, &record))
-			deliver(parser, &record);
+			perf_deliver(parser, &record);
 		if (data.size > UINT16_MAX)
 			break;
 		memmove(parser->inflated, data.data, data.size);
@@ -180,7 +180,7 @@ static bool deliver_spooled(struct parser *parser)
 		return false;
 	vec_for_each(spooled, &parser->spooled) {
 		spooled->record.payload = span_slice(all, spooled->offset, spooled->size);
-		deliver(parser, &spooled->record);
+		perf_deliver(parser, &spooled->record);
 	}
 	return true;
 }
@@ -209,7 +209,7 @@ static bool read_records(struct parser *parser, struct span data)
 		else if (has_compressed_payload(parser, &record))
 			spool_payload(parser, &record);
 		else
-			deliver(parser, &record);
+			perf_deliver(parser, &record);
 	}
 	return whole && !data.size;
 }
@@ -247,7 +247,7 @@ static void read_build_ids(struct parser *parser, struct span data)
 
 	while (take_record(&data, &record)) {
 		record.type = RECORD_BUILD_ID;
-		deliver(parser, &record);
+		perf_deliver(parser, &record);
 	}
 }
 

@@ -51,7 +51,7 @@ struct perf_client {
 	void (*feature)(struct perf_client *client, u64 feature, struct span data);
 	void (*record)(struct perf_client *client, struct record *record);
 	u64 *reasons;
-	bool has_samples; /* which no client is shown */
+	bool has_samples; /* the file has sample records, which are not passed on */
 };
 
 /* Fails only if the header is unusable. Damage after it is counted in the client's reasons. */

@@ -8,7 +8,7 @@
 #define WORDS_PER_CAP	     8
 #define QUOTED		     60
 
-char *description_parse(struct tw_spe_description *description, const char *text, size_t len)
+char *pmus_parse_description(struct tw_spe_description *description, const char *text, size_t len)
 {
 	struct tw_spe_text bad;
 	const char *why = tw_spe_parse_description(text, len, description, &bad);
@@ -86,7 +86,7 @@ static void read_caps(struct pmu *pmu, struct span caps)
 		free(name);
 	}
 	if (entries.len && !pmu->problem)
-		pmu->problem = description_parse(&pmu->description, entries.data, entries.len);
+		pmu->problem = pmus_parse_description(&pmu->description, entries.data, entries.len);
 	free(entries.data);
 }
 

@@ -14,13 +14,13 @@ struct pmu {
 	char *problem; /* why its description is not used */
 	struct tw_spe_description description;
 	u32 cpus[MAX_CPUS / 32];
-	u32 biased[MAX_CPUS / 32]; /* those that have this erratum: */
+	u32 biased[MAX_CPUS / 32]; /* the CPUs that have the erratum below */
 	u32 bias_erratum; /* 0 if the caps do not tell */
 };
 
 struct pmus {
 	DECLARE_VEC(struct pmu) all; /* of SPE */
-	DECLARE_VEC(u64) trace_types; /* of those, and of cs_etm */
+	DECLARE_VEC(u64) trace_types; /* the PMU types of those, and of cs_etm */
 };
 
 /* Takes any feature of the header. */
@@ -32,6 +32,6 @@ static inline bool pmu_has_cpu(const struct pmu *pmu, int cpu)
 }
 
 /* Returns NULL, or what is wrong, which the caller frees. */
-char *description_parse(struct tw_spe_description *description, const char *text, size_t len);
+char *pmus_parse_description(struct tw_spe_description *description, const char *text, size_t len);
 
 #endif

@@ -55,7 +55,7 @@ struct pmu_scope {
 	struct scope scope;
 };
 
-static void on_attr(struct perf_client *client, const struct perf_event_attr *attr)
+static void recording_on_attr(struct perf_client *client, const struct perf_event_attr *attr)
 {
 	struct loader *loader = (struct loader *)client;
 	u64 type = attr->type;
@@ -69,7 +69,7 @@ static void on_attr(struct perf_client *client, const struct perf_event_attr *at
 	loader->recording->other_clock |= attr->use_clockid;
 }
 
-static void on_feature(struct perf_client *client, u64 feature, struct span data)
+static void recording_on_feature(struct perf_client *client, u64 feature, struct span data)
 {
 	struct recording *recording = ((struct loader *)client)->recording;
 	char *text;
@@ -240,7 +240,7 @@ static void queue_event(struct loader *loader, struct record *record)
 					   MAX_EVENTS);
 }
 
-static void on_record(struct perf_client *client, struct record *record)
+static void recording_on_record(struct perf_client *client, struct record *record)
 {
 	struct loader *loader = (struct loader *)client;
 	struct recording *recording = loader->recording;
@@ -291,9 +291,11 @@ static void replay_aux(struct recording *recording, const struct event *event)
 	};
 
 	if (recording->metadata.kind == TRACE_SPE) {
-		/* Beside samples, a collision costs single ones and leaves no hole. */
+		/*
+		 * For SPE, COLLISION on a record with data means dropped samples, and not a hole.
+		 */
 		if (!record.size && (record.flags & SPE_RING_FULL) == SPE_RING_FULL) {
-			/* A full ring gives no cause. */
+			/* The driver gives no cause for a full buffer. */
 			if (!(record.flags >> TW_HOLE_SHIFT & TW_HOLE_MASK))
 				record.flags |= (u64)TW_HOLE_NO_ROOM << TW_HOLE_SHIFT;
 		} else if (record.flags & PERF_AUX_FLAG_COLLISION) {
@@ -319,7 +321,7 @@ static void replay_poke(struct tasks *tasks, const struct event *event)
 	free(bytes);
 }
 
-static bool replay(struct loader *loader, const struct event *event)
+static bool recording_replay(struct loader *loader, const struct event *event)
 {
 	struct recording *recording = loader->recording;
 	struct tasks *tasks = &recording->tasks;
@@ -331,7 +333,10 @@ static bool replay(struct loader *loader, const struct event *event)
 		tasks_name(tasks, event->pid, event->tid, event->name);
 		break;
 	case PERF_RECORD_FORK:
-		/* perf flags the forks that it makes up for processes that already ran. */
+		/*
+		 * perf sets this flag on the FORK records that it synthesises for existing
+		 * processes.
+		 */
 		tasks_fork(tasks, event->time, event->pid, event->tid, event->parent.tid,
 			   event->misc & PERF_RECORD_MISC_FORK_EXEC ? UNKNOWN : event->parent.pid);
 		break;
@@ -346,7 +351,7 @@ static bool replay(struct loader *loader, const struct event *event)
 		return metadata_read_hw_id(&recording->metadata, event->cpu, event->hw_id,
 					   recording->aux.nr_records);
 	case PERF_RECORD_KSYMBOL:
-		/* perf gives no time to the records that it makes up for code that is there already. */
+		/* Records that perf synthesises for existing code have no time. */
 		kernel_map_symbol(&loader->kernel, tasks, event->time,
 				  event->time || loader->untimed, event->map);
 		break;
@@ -360,7 +365,7 @@ static bool replay(struct loader *loader, const struct event *event)
 	return true;
 }
 
-static int by_time(const void *left, const void *right)
+static int recording_by_time(const void *left, const void *right)
 {
 	const struct event *a = left, *b = right;
 
@@ -383,7 +388,8 @@ static bool is_injected(const struct loader *loader)
 static bool load_perf(struct recording *recording, struct span file, const char *name)
 {
 	struct loader loader = {
-		.client = { on_attr, on_feature, on_record, recording->reasons },
+		.client = { recording_on_attr, recording_on_feature, recording_on_record,
+			    recording->reasons },
 		.recording = recording,
 	};
 	bool ok = perf_read(file, name, &loader.client) && !loader.failed;
@@ -400,15 +406,15 @@ static bool load_perf(struct recording *recording, struct span file, const char 
 		recording->metadata.clock = (struct clock){};
 	recording->aux.head_may_wrap = recording->metadata.kind == TRACE_SPE;
 	if (!loader.untimed)
-		vec_sort(&loader.events, by_time);
+		vec_sort(&loader.events, recording_by_time);
 	kernel_map_copy(&loader.kernel, &recording->dsos, &recording->tasks);
 	vec_for_each(event, &loader.events)
-		ok &= replay(&loader, event);
-	pokes_settle(&recording->tasks.pokes);
+		ok &= recording_replay(&loader, event);
+	pokes_sort(&recording->tasks.pokes);
 	kernel_code_free(&loader.kernel);
 	free(loader.events.at);
 	hash_free(&loader.pmus);
-	schedule_settle(&recording->schedule);
+	schedule_sort(&recording->schedule);
 	aux_cut(&recording->aux, tasks_now(&recording->tasks), recording->reasons);
 	return ok;
 }

@@ -19,13 +19,14 @@ struct scope {
 
 struct recording {
 	char *perf_version, *os_release;
-	bool injected, branch_list; /* perf's or simpleperf's decode stands in for the trace */
-	bool other_clock; /* perf record -k: the records' times cannot be had from timestamps */
+	/* The file has perf's or simpleperf's decode in place of the trace. */
+	bool injected, branch_list;
+	bool other_clock; /* perf record -k: timestamps cannot be converted to the records' clock */
 	struct scope scope;
 	u64 start_time; /* of the first trace; 0 if unknown */
 	struct metadata metadata;
 	struct pmus pmus;
-	struct tw_spe_description given_encoding; /* by the user; it may be empty */
+	struct tw_spe_description given_encoding; /* from --data-source; it may be empty */
 	struct dsos dsos;
 	struct tasks tasks;
 	struct schedule schedule;
@@ -33,7 +34,7 @@ struct recording {
 	u64 reasons[NR_REASONS];
 };
 
-/* A clock of unstated source counts as perf's where a @time of it lies within the recording. */
+/* Timestamps of an unknown source are taken for perf's clock if @time lies within the recording. */
 static inline bool recording_has_time(const struct recording *recording,
 				      const struct fragment *fragment, u64 time)
 {

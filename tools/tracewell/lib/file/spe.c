@@ -119,7 +119,7 @@ static u32 access_details(u8 payload)
 	}
 }
 
-static u32 operation(int class, u8 payload)
+static u32 spe_operation(int class, u8 payload)
 {
 	static const u32 linkage[4] = { 0, BIT(OP_CALL), BIT(OP_RETURN) };
 
@@ -145,7 +145,7 @@ static size_t payload_size(u8 header)
 	return 1 << bits(header, 5, 4);
 }
 
-/* Of the long headers, those with a new index are the vendor's own, and are passed over. */
+/* Handles an extended header. Those with a non-zero index are vendor-defined, and are skipped. */
 static bool take_extension(struct span *data, u8 first)
 {
 	u8 second = *data->data;
@@ -157,8 +157,8 @@ static bool take_extension(struct span *data, u8 first)
 	return true;
 }
 
-/* An address shares its payload with a tag, or with attributes. */
-static inline void set(struct spe_record *record, enum spe_field field, u64 payload)
+/* The top byte of an address payload holds a tag or attributes. */
+static inline void spe_set(struct spe_record *record, enum spe_field field, u64 payload)
 {
 	if (field == SPE_PADDR)
 		payload = bits(payload, 55, 0);
@@ -172,9 +172,9 @@ static inline void set(struct spe_record *record, enum spe_field field, u64 payl
  * Each header has a case of its own so that its size is a constant. The CPU can then start on the
  * next packet before it has loaded this one.
  */
-#define PACKET(header, field)                                                \
-	case header:                                                         \
-		set(record, field, span_number(data, payload_size(header))); \
+#define PACKET(header, field)                                                    \
+	case header:                                                             \
+		spe_set(record, field, span_number(data, payload_size(header))); \
 		break
 
 /* Returns SPE_RECORD if it came to the end of one. */
@@ -211,10 +211,10 @@ static enum spe_result take_packets(struct span *data, struct spe_record *record
 			}
 			payload = span_u64(data);
 			record->el = (int)bits(payload, 62, 61);
-			set(record, SPE_PC, payload);
+			spe_set(record, SPE_PC, payload);
 			break;
 		case OPERATION(0)... OPERATION(2):
-			record->ops = operation(header & 3, span_number(data, 1));
+			record->ops = spe_operation(header & 3, span_number(data, 1));
 			break;
 		case ADDRESS(5)... ADDRESS(7):
 		case COUNTER(3)... COUNTER(7):
@@ -229,7 +229,7 @@ static enum spe_result take_packets(struct span *data, struct spe_record *record
 			skip_padding(data);
 			break;
 		case HEADER_TIMESTAMP:
-			set(record, SPE_TIMESTAMP, span_u64(data));
+			spe_set(record, SPE_TIMESTAMP, span_u64(data));
 			return data->overrun ? SPE_CUT : SPE_RECORD;
 		case HEADER_END:
 			return SPE_RECORD;

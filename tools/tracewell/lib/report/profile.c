@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "code/namesakes.h"
+#include "code/duplicates.h"
 #include "report/profile.h"
 
 #define RECENT_SLOTS   8192
@@ -7,7 +7,7 @@
 #define LATENCY_BLOCKS 256
 #define BATCH	       256
 
-/* A row of one recording, by that recording's own binaries and threads. */
+/* A row of a single recording, keyed by that recording's binaries and threads. */
 struct own_row {
 	struct own_key {
 		struct dso *dso;
@@ -19,8 +19,8 @@ struct own_row {
 	struct profile_sums sums;
 };
 
-/* One worker's share. Samples hit few addresses often, so it remembers their rows. */
-struct share {
+/* One worker's sums. Samples hit a few addresses very often, so their rows are cached. */
+struct worker_sums {
 	struct hash by_key;
 	struct recent {
 		u64 start, end;
@@ -37,8 +37,8 @@ struct share {
 };
 
 /* Also lowers @end to where the code of another row begins. */
-static struct profile_sums *row_of(struct worker *worker, const struct context *context,
-				   struct dso *dso, u64 address, u64 *end)
+static struct profile_sums *profile_row_of(struct worker *worker, const struct context *context,
+					   struct dso *dso, u64 address, u64 *end)
 {
 	unsigned int groups = ((struct profile *)worker->visitor->shared)->groups;
 	const struct line *line = NULL;
@@ -65,40 +65,43 @@ static struct profile_sums *row_of(struct worker *worker, const struct context *
 		key.thread = context->thread;
 		key.tid = context->tid;
 	}
-	entry = hash_add(&worker_local(worker, struct share)->by_key, &key, sizeof(key),
+	entry = hash_add(&worker_local(worker, struct worker_sums)->by_key, &key, sizeof(key),
 			 sizeof(*entry));
 	return &entry->sums;
 }
 
 /* A run may fall through from one function or line into the next. */
-static void on_run(struct worker *worker, const struct context *context, const struct run *run)
+static void profile_on_run(struct worker *worker, const struct context *context,
+			   const struct run *run)
 {
 	struct profile_sums *row = NULL;
 
 	for (u32 at = 0; at < run->size;) {
 		u64 end = run->address + run->size;
 
-		row = row_of(worker, context, run->dso, run->address + at, &end);
+		row = profile_row_of(worker, context, run->dso, run->address + at, &end);
 		row->count += run->count * run_step(run, &at, end - run->address);
 	}
 	if (row)
 		row->cycles += run->cycles;
 }
 
-/* In a loop of their own, the cache misses of many samples overlap. */
+/* Samples are counted in batches, so that their cache misses overlap. */
 static void count_hits(struct worker *worker, const struct context *context)
 {
-	struct share *share = worker_local(worker, struct share);
+	struct worker_sums *worker_sums = worker_local(worker, struct worker_sums);
 
-	for (const struct hit *hit = share->hits; hit < share->hits + share->nr_hits; hit++) {
-		struct recent *recent = &share->recent[hit->offset / SLOT_BYTES % RECENT_SLOTS];
+	for (const struct hit *hit = worker_sums->hits;
+	     hit < worker_sums->hits + worker_sums->nr_hits; hit++) {
+		struct recent *recent =
+			&worker_sums->recent[hit->offset / SLOT_BYTES % RECENT_SLOTS];
 		struct profile_sums *row = recent->row;
 		u64 end = UINT64_MAX;
 
 		if (!row || hit->offset < recent->start || hit->offset >= recent->end ||
 		    recent->dso != hit->dso || context) {
-			row = row_of(worker, context ?: &(struct context){}, hit->dso, hit->offset,
-				     &end);
+			row = profile_row_of(worker, context ?: &(struct context){}, hit->dso,
+					     hit->offset, &end);
 			*recent = (struct recent){ hit->offset, end, hit->dso, row };
 		}
 		row->count++;
@@ -106,15 +109,15 @@ static void count_hits(struct worker *worker, const struct context *context)
 		if (hit->latency != UNKNOWN)
 			*vec_push(&row->latencies) = hit->latency;
 	}
-	share->nr_hits = 0;
+	worker_sums->nr_hits = 0;
 }
 
-static void on_sample(struct worker *worker, const struct sample *sample)
+static void profile_on_sample(struct worker *worker, const struct sample *sample)
 {
 	const struct spe_record *record = &sample->record;
-	struct share *share = worker_local(worker, struct share);
+	struct worker_sums *worker_sums = worker_local(worker, struct worker_sums);
 
-	share->hits[share->nr_hits++] = (struct hit){
+	worker_sums->hits[worker_sums->nr_hits++] = (struct hit){
 		sample->dso,
 		sample->offset,
 		spe_has(record, SPE_TOTAL_LATENCY) ? (int)record->field[SPE_TOTAL_LATENCY] :
@@ -123,7 +126,7 @@ static void on_sample(struct worker *worker, const struct sample *sample)
 	};
 	if (worker->visitor->runs_need_context)
 		count_hits(worker, &sample->context);
-	else if (share->nr_hits == BATCH)
+	else if (worker_sums->nr_hits == BATCH)
 		count_hits(worker, NULL);
 }
 
@@ -143,22 +146,22 @@ static void add_sums(struct profile_sums *sums, struct profile_sums *more)
 	free(more->latencies.at);
 }
 
-static void merge(struct worker *worker)
+static void profile_merge(struct worker *worker)
 {
 	struct profile *profile = worker->visitor->shared;
-	struct share *share = worker_local(worker, struct share);
+	struct worker_sums *worker_sums = worker_local(worker, struct worker_sums);
 	struct own_row *entry, *sum;
 
 	count_hits(worker, NULL);
-	hash_for_each(entry, &share->by_key) {
+	hash_for_each(entry, &worker_sums->by_key) {
 		sum = hash_add(&profile->current, entry, sizeof(entry->key), sizeof(*entry));
 		add_sums(&sum->sums, &entry->sums);
 	}
-	hash_free(&share->by_key);
-	free(share);
+	hash_free(&worker_sums->by_key);
+	free(worker_sums);
 }
 
-static void reset(void *shared)
+static void profile_reset(void *shared)
 {
 	struct profile *profile = shared;
 	struct own_row *entry;
@@ -170,17 +173,18 @@ static void reset(void *shared)
 
 void profile_visit(struct profile *profile, struct visitor *visitor)
 {
-	visitor->run = on_run;
-	visitor->sample = on_sample;
-	visitor->finish = merge;
-	visitor->reset = reset;
+	visitor->run = profile_on_run;
+	visitor->sample = profile_on_sample;
+	visitor->finish = profile_merge;
+	visitor->reset = profile_reset;
 	visitor->runs_need_context = profile->groups &
 				     (GROUP_THREAD | GROUP_PROCESS | GROUP_COMM | GROUP_CPU);
 	visitor->shared = profile;
 }
 
-static struct profile_row *lasting_row(struct profile *profile, struct namesakes *namesakes,
-				       const struct own_key *own)
+static struct profile_row *profile_merged_row(struct profile *profile,
+					      struct duplicates *duplicates,
+					      const struct own_key *own)
 {
 	struct strings *names = &profile->names;
 	struct profile_key key = {
@@ -196,9 +200,9 @@ static struct profile_row *lasting_row(struct profile *profile, struct namesakes
 	};
 	struct profile_row *row;
 
-	/* A kernel's addresses, and a thread's moment, hold only within one recording. */
+	/* Kernel addresses and thread start times are not comparable between recordings. */
 	if (own->symbol && profile->several)
-		key.tag = strings_add(names, namesakes_tag(namesakes, own->dso, own->symbol));
+		key.tag = strings_add(names, duplicates_tag(duplicates, own->dso, own->symbol));
 	else if (own->symbol)
 		key.start = own->symbol->start;
 	if (own->thread && !profile->several)
@@ -214,19 +218,19 @@ static struct profile_row *lasting_row(struct profile *profile, struct namesakes
 	return row;
 }
 
-void profile_settle(struct profile *profile)
+void profile_end_recording(struct profile *profile)
 {
-	struct namesakes namesakes = {};
+	struct duplicates duplicates = {};
 	struct own_row *entry;
 
 	hash_for_each(entry, &profile->current) {
 		profile->count += entry->sums.count;
 		profile->cycles += entry->sums.cycles;
 		if (entry->sums.count || entry->sums.cycles)
-			add_sums(&lasting_row(profile, &namesakes, &entry->key)->sums,
+			add_sums(&profile_merged_row(profile, &duplicates, &entry->key)->sums,
 				 &entry->sums);
 	}
-	namesakes_free(&namesakes);
+	duplicates_free(&duplicates);
 	hash_free(&profile->current);
 }
 

@@ -22,14 +22,14 @@ struct profile_sums {
 	u64 sources[TW_SPE_NR_SOURCES];
 };
 
-/* It outlasts the recordings. What it is not grouped by, or does not know, is zero. */
+/* A row outlives the recordings. Key fields that are unused or unknown are zero. */
 struct profile_row {
 	struct profile_key {
 		const struct build *build;
 		const char *linked_name, *tag; /* of the symbol */
-		u64 start; /* of the symbol, where that and not its tag tells it apart */
+		u64 start; /* the symbol's address, used in place of the tag with one recording */
 		const char *file, *thread, *comm;
-		u64 born; /* the thread's moment */
+		u64 born; /* the moment at which the thread was created */
 		int line, cpu, pid, tid;
 	} key;
 	const char *dso, *symbol;
@@ -48,14 +48,14 @@ struct profile {
 	u64 count, cycles;
 };
 
-/* Sets up @visitor to fill @profile. Call profile_settle() after each recording. */
+/* Sets up @visitor to fill @profile. Call profile_end_recording() after each recording. */
 void profile_visit(struct profile *profile, struct visitor *visitor);
-void profile_settle(struct profile *profile);
+void profile_end_recording(struct profile *profile);
 /* Lists the rows, hottest first. */
 void profile_sort(struct profile *profile);
 void profile_free(struct profile *profile);
 
-/* Finds @count rising @percentiles by nearest rank, if there are latencies. Not for threads. */
+/* Finds @count ascending @percentiles by nearest rank, if there are latencies. Not thread-safe. */
 void profile_latencies(const struct profile_sums *sums, const int *percentiles, u16 *found,
 		       int count);
 

@@ -1,9 +1,81 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "report/sharing.h"
-#include "spe/width.h"
+#include "spe/sample.h"
 
-/* Where no load tells its source, so many samples by others than a line's main user stand in. */
+/*
+ * Without data sources, a line is contended if other threads than its main user have this many
+ * samples.
+ */
 #define ENOUGH_SAMPLES 8
+
+struct transfer {
+	unsigned int bytes; /* for each register */
+	unsigned int registers;
+};
+
+static struct transfer of_pair(u32 instruction)
+{
+	unsigned int opc = bits(instruction, 31, 30);
+	bool is_vector = instruction & BIT(26), is_load = instruction & BIT(22);
+
+	if (is_vector)
+		return (struct transfer){ 4 << opc, 2 };
+	return (struct transfer){ !opc || (opc == 1 && is_load) ? 4 : 8, 2 };
+}
+
+static struct transfer of_structures(u32 instruction)
+{
+	static const u8 registers[16] = { 4, [2] = 4, [4] = 3, [6] = 3, 1, 2, [10] = 2 };
+	unsigned int scale = bits(instruction, 15, 14), size = bits(instruction, 11, 10);
+	unsigned int elements = 2 * bits(instruction, 13, 13) + bits(instruction, 21, 21) + 1;
+
+	if (!(instruction & BIT(24)))
+		return (struct transfer){ instruction & BIT(30) ? 16 : 8,
+					  registers[bits(instruction, 15, 12)] };
+	/* One element for each register, which goes to one lane or to all. */
+	if (scale == 3 || (scale == 2 && size & 1))
+		scale = scale == 3 ? size : 3;
+	return (struct transfer){ 1 << scale, elements };
+}
+
+/* By the groups of the A64 encoding index. */
+static struct transfer transfer_of(u32 instruction)
+{
+	unsigned int size = bits(instruction, 31, 30);
+
+	if ((instruction & 0x3a000000) == 0x28000000)
+		return of_pair(instruction);
+	if ((instruction & 0xbe000000) == 0x0c000000)
+		return of_structures(instruction);
+	if ((instruction & 0x3fa00000) == 0x08200000) /* exclusive pairs, and CASP */
+		return (struct transfer){ size & 1 ? 8 : 4, 2 };
+	if ((instruction & 0xfe800000) == 0x3c800000) /* a whole vector register */
+		return (struct transfer){ 16, 1 };
+	if ((instruction & 0x3a000000) == 0x38000000 || /* one register, and atomics */
+	    (instruction & 0x3f000000) == 0x08000000 || /* exclusive and ordered */
+	    (instruction & 0x3f200c00) == 0x19000000) /* ordered, with an offset */
+		return (struct transfer){ 1 << size, 1 };
+	return (struct transfer){ 1, 1 };
+}
+
+/* Returns how many bytes a sample accesses, from its instruction; or 1 if that is unknown. */
+static unsigned int sample_width(const struct sample *sample)
+{
+	const struct image *image = sample->dso ? dso_image(sample->dso) : NULL;
+	const struct segment *segment = image ? image_segment(image, sample->offset) : NULL;
+	struct transfer transfer;
+	struct span code;
+	unsigned int whole;
+
+	if (!segment || gelf_getclass(image->elf) != ELFCLASS64)
+		return 1;
+	code = span_slice((struct span){ segment->data, segment->size },
+			  sample->offset - segment->address, sizeof(u32));
+	transfer = transfer_of(span_u32(&code));
+	whole = transfer.bytes * max(transfer.registers, 1);
+	/* A CPU may sample each register's part by itself. An aligned address is the first part's. */
+	return sample->record.field[SPE_VADDR] % whole ? transfer.bytes : whole;
+}
 
 static bool is_from_peer(const struct sample *sample)
 {
@@ -21,7 +93,7 @@ static bool is_from_peer(const struct sample *sample)
 	}
 }
 
-static void add_counts(struct access_counts *sum, const struct access_counts *more)
+static void sharing_add_counts(struct access_counts *sum, const struct access_counts *more)
 {
 	sum->samples += more->samples;
 	sum->loads += more->loads;
@@ -36,7 +108,7 @@ static void add_access(struct hash *by_key, const struct access *more)
 {
 	struct access *sum = hash_add(by_key, &more->key, sizeof(more->key), sizeof(*sum));
 
-	add_counts(&sum->counts, &more->counts);
+	sharing_add_counts(&sum->counts, &more->counts);
 	sum->used |= more->used;
 	sum->written |= more->written;
 }
@@ -48,7 +120,7 @@ static u64 bytes_of(const struct sample *sample)
 	return UINT64_MAX >> (CACHE_LINE - width) << sample->record.field[SPE_VADDR] % CACHE_LINE;
 }
 
-static void on_sample(struct worker *worker, const struct sample *sample)
+static void sharing_on_sample(struct worker *worker, const struct sample *sample)
 {
 	const struct sharing *sharing = worker->visitor->shared;
 	const struct spe_record *record = &sample->record;
@@ -79,7 +151,7 @@ static void on_sample(struct worker *worker, const struct sample *sample)
 	add_access(worker_local(worker, struct hash), &access);
 }
 
-static void merge(struct worker *worker)
+static void sharing_merge(struct worker *worker)
 {
 	struct sharing *sharing = worker->visitor->shared;
 	struct hash *share = worker->local;
@@ -93,26 +165,26 @@ static void merge(struct worker *worker)
 	free(share);
 }
 
-static void reset(void *shared)
+static void sharing_reset(void *shared)
 {
 	hash_free(&((struct sharing *)shared)->current);
 }
 
 void sharing_visit(struct sharing *sharing, struct visitor *visitor)
 {
-	visitor->sample = on_sample;
-	visitor->finish = merge;
-	visitor->reset = reset;
+	visitor->sample = sharing_on_sample;
+	visitor->finish = sharing_merge;
+	visitor->reset = sharing_reset;
 	visitor->shared = sharing;
 }
 
-void sharing_settle(struct sharing *sharing)
+void sharing_end_recording(struct sharing *sharing)
 {
 	*vec_push(&sharing->runs) = sharing->current;
 	sharing->current = (struct hash){};
 }
 
-static int by_place(const void *left, const void *right)
+static int sharing_by_place(const void *left, const void *right)
 {
 	const struct access *a = *(void *const *)left, *b = *(void *const *)right;
 	const struct access_key *x = &a->key, *y = &b->key;
@@ -141,10 +213,10 @@ static int worst_first(const void *left, const void *right)
 
 	order = order ?: compare(b->counts.latency, a->counts.latency);
 	order = order ?: compare(b->counts.samples, a->counts.samples);
-	return order ?: by_place(a->accesses, b->accesses);
+	return order ?: sharing_by_place(a->accesses, b->accesses);
 }
 
-/* Where samples name no thread, the CPU stands for it; but then the process is unknown too. */
+/* If samples have no thread, use the CPU. An access with no known process has no user. */
 static int64_t user_of(const struct cache_line *line, const struct access_key *key)
 {
 	if (key->space == (u32)UNKNOWN)
@@ -152,10 +224,10 @@ static int64_t user_of(const struct cache_line *line, const struct access_key *k
 	return line->threads ? key->tid : key->cpu;
 }
 
-static void judge(struct cache_line *line)
+static void sharing_classify(struct cache_line *line)
 {
 	int64_t owners[CACHE_LINE], first = UNKNOWN;
-	u64 used = 0, common = 0; /* bytes that have a user, and that have several */
+	u64 used = 0, common = 0; /* bytes that have at least one user, and more than one */
 	bool several = false;
 
 	for (size_t i = 0; i < line->nr_accesses; i++) {
@@ -214,7 +286,7 @@ static void sum_up(struct cache_line *line)
 	for (size_t i = 0; i < line->nr_accesses; i++) {
 		const struct access *access = line->accesses[i];
 
-		add_counts(&line->counts, &access->counts);
+		sharing_add_counts(&line->counts, &access->counts);
 		line->offsets |= BIT(access->key.place % CACHE_LINE);
 		note_id(&threads, access->key.tid);
 		note_id(&cpus, access->key.cpu);
@@ -226,7 +298,7 @@ static void sum_up(struct cache_line *line)
 	hash_free(&threads);
 	hash_free(&cpus);
 	if (line->nr_accesses > 1)
-		judge(line);
+		sharing_classify(line);
 	line->contended = is_contended(line);
 }
 
@@ -244,7 +316,7 @@ void sharing_sort(struct sharing *sharing)
 	vec_for_each(run, &sharing->runs)
 		hash_for_each(found, run)
 			*vec_push(&sharing->accesses) = found;
-	vec_sort(&sharing->accesses, by_place);
+	vec_sort(&sharing->accesses, sharing_by_place);
 	vec_for_each(access, &sharing->accesses) {
 		if (!last || !in_one_line(&last->accesses[0]->key, &(*access)->key)) {
 			last = vec_push(&sharing->lines);

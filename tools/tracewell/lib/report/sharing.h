@@ -24,7 +24,8 @@ struct access {
 		struct symbol *symbol;
 		u64 bias; /* of @dso in the process */
 		int64_t pid, tid, cpu;
-		u64 run; /* the number of its recording, in which alone an address holds */
+		/* The recording's number, since addresses are not comparable between them. */
+		u64 run;
 	} key;
 	struct access_counts counts;
 	u64 used, written; /* bitmaps of the line's bytes */
@@ -52,9 +53,9 @@ struct sharing {
 	u64 samples; /* that have a data address */
 };
 
-/* Sets up @visitor to fill @sharing. Call sharing_settle() after each recording. */
+/* Sets up @visitor to fill @sharing. Call sharing_end_recording() after each recording. */
 void sharing_visit(struct sharing *sharing, struct visitor *visitor);
-void sharing_settle(struct sharing *sharing);
+void sharing_end_recording(struct sharing *sharing);
 /* Lists the lines: the contended ones, then the rest, each by their sum of latency. */
 void sharing_sort(struct sharing *sharing);
 void sharing_free(struct sharing *sharing);

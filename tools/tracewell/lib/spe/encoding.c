@@ -28,7 +28,7 @@ static u64 midr_of(const struct recording *recording, const struct pmu *pmu, int
 	const struct metadata *metadata = &recording->metadata;
 	u64 midr = 0;
 
-	/* The one MIDR of an older perf is the first CPU's, and another PMU is another model. */
+	/* An older perf saves only the first CPU's MIDR, which does not apply to other PMUs. */
 	if (!metadata->units.len)
 		return pmu && recording->pmus.all.len > 1 && !pmu_has_cpu(pmu, 0) ? 0 :
 										    metadata->midr;
@@ -44,7 +44,8 @@ static u64 midr_of(const struct recording *recording, const struct pmu *pmu, int
 	return midr;
 }
 
-static bool describes(const struct tw_spe_description *description, const struct tw_spe_code *table)
+static bool encoding_describes(const struct tw_spe_description *description,
+			       const struct tw_spe_code *table)
 {
 	unsigned int matches = 0;
 
@@ -65,14 +66,14 @@ struct encoding spe_encoding(const struct recording *recording, int cpu)
 	if (recording->given_encoding.count)
 		return (struct encoding){ ENCODING_FROM_USER, "user",
 					  recording->given_encoding.codes };
-	/* The caps may have overridden the table, so that is no substitute. */
+	/* The malformed caps may have overridden the table, so do not fall back on it. */
 	if (pmu && pmu->problem)
 		return (struct encoding){ ENCODING_FROM_CAPS, "unknown", NULL, pmu };
 	if (!pmu || !pmu->description.count)
 		return (struct encoding){ ENCODING_FROM_MIDR, table ? table->name : "unknown",
 					  codes, pmu, midr };
-	/* Where they agree, the table also knows which caches the vendor counts as remote. */
-	if (!describes(&pmu->description, codes))
+	/* If the caps match the table, prefer the table: it also knows which caches are remote. */
+	if (!encoding_describes(&pmu->description, codes))
 		codes = pmu->description.codes;
 	return (struct encoding){ ENCODING_FROM_CAPS, pmu->encoding, codes, pmu };
 }

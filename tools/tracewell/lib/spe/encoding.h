@@ -24,7 +24,7 @@ struct encoding spe_encoding(const struct recording *recording, int cpu);
 
 struct bias {
 	u32 erratum; /* 0 if none is known */
-	bool unsure; /* the file may lack the CPU's revision, or that of the CPU that ran */
+	bool unsure; /* the file may lack the CPU's revision, or not say which CPU ran */
 };
 
 struct bias spe_bias(const struct recording *recording, int cpu);

@@ -11,26 +11,28 @@
 #define LOADS  BIT(OP_LOAD)
 #define STORES BIT(OP_STORE)
 
-static bool is(u32 instruction, u32 mask, u32 value)
+static bool instruction_is(u32 instruction, u32 mask, u32 value)
 {
 	return (instruction & mask) == value;
 }
 
 /* Which of LOADS and STORES it may do, by the groups of the A64 encoding index. */
-static u32 accesses(u32 instruction)
+static u32 instruction_accesses(u32 instruction)
 {
 	bool is_vector = instruction & BIT(26);
 
-	if (!is(instruction, 0x0a000000, 0x08000000))
-		return is(instruction, 0x9e000000, 0x84000000) /* SVE */ ||
-				       is(instruction, 0xfe000000, 0xe0000000) /* SME */ ?
+	if (!instruction_is(instruction, 0x0a000000, 0x08000000))
+		return instruction_is(instruction, 0x9e000000, 0x84000000) /* SVE */ ||
+				       instruction_is(instruction, 0xfe000000,
+						      0xe0000000) /* SME */ ?
 			       LOADS | STORES :
 			       0;
-	if (is(instruction, 0x38000000, 0x28000000)) /* pairs */
+	if (instruction_is(instruction, 0x38000000, 0x28000000)) /* pairs */
 		return instruction & BIT(22) ? LOADS : STORES;
 	/* The rest has atomics, authenticated loads and prefetches, and then the plain forms. */
-	if (!is(instruction, 0x38000000, 0x38000000) || is(instruction, 0xc4c00000, 0xc0800000) ||
-	    (is(instruction, 0x01200000, 0x00200000) && bits(instruction, 11, 10) != 2))
+	if (!instruction_is(instruction, 0x38000000, 0x38000000) ||
+	    instruction_is(instruction, 0xc4c00000, 0xc0800000) ||
+	    (instruction_is(instruction, 0x01200000, 0x00200000) && bits(instruction, 11, 10) != 2))
 		return LOADS | STORES;
 	return bits(instruction, is_vector ? 22 : 23, 22) ? LOADS : STORES;
 }
@@ -38,36 +40,40 @@ static u32 accesses(u32 instruction)
 /* The top bit of a direct branch's offset, or 0. */
 static int offset_top(u32 instruction)
 {
-	if (is(instruction, 0x7c000000, 0x14000000)) /* B, BL */
+	if (instruction_is(instruction, 0x7c000000, 0x14000000)) /* B, BL */
 		return 25;
-	if (is(instruction, 0xff000000, 0x54000000) || is(instruction, 0x7e000000, 0x34000000))
+	if (instruction_is(instruction, 0xff000000, 0x54000000) ||
+	    instruction_is(instruction, 0x7e000000, 0x34000000))
 		return 23; /* B.cond, CBZ, CBNZ */
-	if (is(instruction, 0x7e000000, 0x36000000)) /* TBZ, TBNZ */
+	if (instruction_is(instruction, 0x7e000000, 0x36000000)) /* TBZ, TBNZ */
 		return 18;
-	return is(instruction, 0x7e000000, 0x74000000) ? 13 : 0; /* CB<cc> */
+	return instruction_is(instruction, 0x7e000000, 0x74000000) ? 13 : 0; /* CB<cc> */
 }
 
 static bool is_indirect(u32 instruction)
 {
-	return is(instruction, 0xfe000000, 0xd6000000) || is(instruction, 0xff000000, 0x55000000);
+	return instruction_is(instruction, 0xfe000000, 0xd6000000) ||
+	       instruction_is(instruction, 0xff000000, 0x55000000);
 }
 
 /* These trap, maintain caches, or reach memory in place of a register. */
 static bool is_system(u32 instruction)
 {
-	return is(instruction, 0xfe000000, 0xd4000000) && instruction != NOP;
+	return instruction_is(instruction, 0xfe000000, 0xd4000000) && instruction != NOP;
 }
 
 static enum agreement access_agrees(const struct spe_record *record, u32 instruction, u32 next)
 {
-	bool may_use_stack = is_indirect(instruction) || is(instruction, 0xfc000000, 0x94000000);
+	bool may_use_stack = is_indirect(instruction) ||
+			     instruction_is(instruction, 0xfc000000, 0x94000000);
 
-	if (accesses(instruction) & record->ops)
+	if (instruction_accesses(instruction) & record->ops)
 		return AGREES;
 	/* Calls and returns use the guarded control stack, and ADRP may be fused with its user. */
 	if (is_system(instruction) ||
 	    (may_use_stack && !(record->ops & (BIT(OP_GP) | BIT(OP_SIMD)))) ||
-	    (is(instruction, 0x9f000000, 0x90000000) && accesses(next) & record->ops))
+	    (instruction_is(instruction, 0x9f000000, 0x90000000) &&
+	     instruction_accesses(next) & record->ops))
 		return NO_EVIDENCE;
 	return CONFLICTS;
 }
@@ -96,8 +102,9 @@ static enum agreement branch_agrees(const struct spe_record *record, u32 instruc
 		return !indirect && (!is_linked || leads_there(record, instruction, 0)) ? AGREES :
 											  CONFLICTS;
 	/* A comparison may be fused with the branch after it. */
-	if (is_system(instruction) || (record->ops & BIT(OP_COND) && offset_top(next) == 23 &&
-				       !accesses(instruction) && leads_there(record, next, 4)))
+	if (is_system(instruction) ||
+	    (record->ops & BIT(OP_COND) && offset_top(next) == 23 &&
+	     !instruction_accesses(instruction) && leads_there(record, next, 4)))
 		return NO_EVIDENCE;
 	return CONFLICTS;
 }

@@ -1,9 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/perf_event.h>
+
 #include "spe/encoding.h"
 #include "spe/instruction.h"
 #include "spe/sample.h"
 
-/* The CPU cannot predict where a search of the list ends, so small codes have an index. */
+#define LEVEL(level, number) (PERF_MEM_S(LVL, level) | PERF_MEM_S(LVLNUM, number))
+#define HIT(level, number)   (LEVEL(level, number) | PERF_MEM_S(LVL, HIT))
+#define SNOOP(result)	     PERF_MEM_S(SNOOP, result)
+#define SNOOP_MASK	     (0x1fULL << PERF_MEM_SNOOP_SHIFT)
+#define PEER		     PERF_MEM_S(SNOOPX, PEER)
+#define REMOTE		     (1ULL << PERF_MEM_REMOTE_SHIFT)
+
+/* Searching the list mispredicts often, so small codes are indexed directly. */
 struct sources {
 	const struct tw_spe_code *list;
 	struct tw_spe_code by_code[64];
@@ -43,9 +52,11 @@ static bool has_timestamp(const struct spe_record *record)
 	return spe_has(record, SPE_TIMESTAMP) && record->field[SPE_TIMESTAMP];
 }
 
-/* A time outside its own buffer's is of another clock, as after a suspend or with pct_enable. */
-static u64 time_of(const struct recording *recording, const struct fragment *fragment,
-		   const struct spe_record *record)
+/*
+ * A time outside the buffer's own range is from another clock: after a suspend, or with pct_enable.
+ */
+static u64 sample_time_of(const struct recording *recording, const struct fragment *fragment,
+			  const struct spe_record *record)
 {
 	u64 time;
 
@@ -63,7 +74,7 @@ static bool is_of_other_clock(const struct recording *recording, const struct sa
 	       (recording->other_clock || recording->metadata.clock.mult);
 }
 
-/* The thread by perf's own records. @slice is the last answer, which often serves again. */
+/* Finds the thread from perf's switch records. @slice caches the last result. */
 static int scheduled_thread(const struct recording *recording, const struct fragment *fragment,
 			    u64 time, struct slice *slice)
 {
@@ -83,55 +94,55 @@ static int scheduled_thread(const struct recording *recording, const struct frag
 	return slice->tid;
 }
 
-static u32 clues_of(const struct spe_record *record)
+static u32 hints_of(const struct spe_record *record)
 {
 	bool kernel_at_el2 = record->el == 2 && is_kernel_address(record->field[SPE_PC]);
 
-	return (record->el == 1 ? CLUE_GUEST : 0) |
-	       (kernel_at_el2 || spe_has(record, SPE_CONTEXT_EL2) ? CLUE_HOST_AT_EL2 : 0) |
-	       (spe_has(record, SPE_CONTEXT_EL1) ? CLUE_EL1_CONTEXT : 0);
+	return (record->el == 1 ? HINT_GUEST : 0) |
+	       (kernel_at_el2 || spe_has(record, SPE_CONTEXT_EL2) ? HINT_HOST_AT_EL2 : 0) |
+	       (spe_has(record, SPE_CONTEXT_EL1) ? HINT_EL1_CONTEXT : 0);
 }
 
-/* Returns whether who runs, or by which maps, differs from the sample before. */
+/* Returns whether the thread or its maps differ from those of the previous sample. */
 static bool name_thread(struct worker *worker, const struct fragment *fragment,
 			struct sample *sample, struct slice *slice)
 {
 	const struct recording *recording = worker->recording;
 	const struct spe_record *record = &sample->record;
-	struct sighting sighting = { .clues = clues_of(record) };
+	struct evidence evidence = { .hints = hints_of(record) };
 	bool has_guests = worker->locator.guests->present;
 	struct window window = fragment->window;
 	struct view *view = &sample->view;
 
-	sample->time = time_of(recording, fragment, record);
+	sample->time = sample_time_of(recording, fragment, record);
 	/* Where there are guests, CONTEXTIDR_EL1 is theirs. */
 	if (spe_has(record, SPE_CONTEXT_EL2))
-		sighting.tid = (int)record->field[SPE_CONTEXT_EL2];
+		evidence.tid = (int)record->field[SPE_CONTEXT_EL2];
 	else if (spe_has(record, SPE_CONTEXT_EL1) && !has_guests)
-		sighting.tid = (int)record->field[SPE_CONTEXT_EL1];
+		evidence.tid = (int)record->field[SPE_CONTEXT_EL1];
 	else
-		sighting.tid = scheduled_thread(recording, fragment, sample->time, slice);
+		evidence.tid = scheduled_thread(recording, fragment, sample->time, slice);
 	if (sample->time) {
 		window.from = tasks_moment(&recording->tasks, sample->time);
 		window.to = max(window.to, window.from);
-	} else if (fragment->tid != UNKNOWN && sighting.tid == fragment->tid) {
+	} else if (fragment->tid != UNKNOWN && evidence.tid == fragment->tid) {
 		window.from = max(window.from, fragment->thread_since);
 	}
 
-	worker->clues |= sighting.clues;
-	if (sighting.tid == sample->context.tid && record->el == sample->context.el &&
+	worker->hints |= evidence.hints;
+	if (evidence.tid == sample->context.tid && record->el == sample->context.el &&
 	    !has_guests && view->early == !!sample->time &&
 	    !memcmp(&window, &view->window, sizeof(window)))
 		return false;
 	view->early = sample->time;
 	view->window = window;
-	sighting.clues &= CLUE_EL1_CONTEXT;
-	locate_thread(&worker->locator, sighting.tid, &sample->context, view);
-	locate_level(&worker->locator, record->el, sighting, &sample->context);
+	evidence.hints &= HINT_EL1_CONTEXT;
+	locate_thread(&worker->locator, evidence.tid, &sample->context, view);
+	locate_level(&worker->locator, record->el, evidence, &sample->context);
 	return true;
 }
 
-/* No binary can help a sample of user space whose maps are not known for want of its thread. */
+/* Whether a user-space sample has no known thread, and so no maps. More binaries would not help. */
 static bool lacks_thread(const struct recording *recording, const struct context *context)
 {
 	return context->tid == UNKNOWN && !context->el && context->machine == MACHINE_HOST &&
@@ -146,14 +157,16 @@ static bool check_code(const struct spe_record *record, const struct region *reg
 	enum agreement agreement = CONFLICTS;
 
 	/* What did not retire may lie on a path that no program takes. */
-	if (!dso || dso->trust == TRUST_VOUCHED ||
+	if (!dso || dso->trust == TRUST_BUILD_ID ||
 	    (spe_has(record, SPE_EVENTS) && !(record->field[SPE_EVENTS] & BIT(EVENT_RETIRED))))
 		return true;
 	if (region->code)
 		agreement = instruction_agrees(
 			record, (struct span){ region->code + into, region->size - into },
 			dso->owner == OWNER_USER);
-	/* One file serves every guest, and the user picks those that it is for. */
+	/*
+	 * All guests share --guestvmlinux, so check it only against those that the filter selects.
+	 */
 	if (dso->fit && (wanted || dso->owner != OWNER_GUEST)) {
 		if (agreement == AGREES)
 			fit_agrees(dso->fit, pc - region->bias);
@@ -217,7 +230,7 @@ void spe_decode(struct worker *worker, const struct job *job)
 		if (changed || worker->filter->times.len)
 			verdict = worker_wants(worker, &sample.context, fragment, sample.time);
 		worker->totals.reasons[REASON_UNTIMED] += verdict == UNTIMED;
-		/* Every sample is evidence, so that no filter changes which files are trusted. */
+		/* Check every sample, so that a filter cannot change which files are trusted. */
 		if (!region_has(&region, sample.record.field[SPE_PC]))
 			region = *locate(&worker->locator, &sample.context, &sample.view,
 					 sample.record.field[SPE_PC]);
@@ -234,7 +247,7 @@ void spe_decode(struct worker *worker, const struct job *job)
 	}
 }
 
-void spe_survey(struct worker *worker, const struct job *job)
+void spe_scan_guests(struct worker *worker, const struct job *job)
 {
 	const struct recording *recording = worker->recording;
 	struct span data = { job->fragment->data, job->fragment->size };
@@ -243,18 +256,19 @@ void spe_survey(struct worker *worker, const struct job *job)
 	enum spe_result result;
 
 	while ((result = spe_next_record(&data, &record)) != SPE_DONE) {
-		struct sighting sighting = { .tid = UNKNOWN };
+		struct evidence evidence = { .tid = UNKNOWN };
 
 		if (result != SPE_RECORD)
 			continue;
-		sighting.clues = clues_of(&record);
+		evidence.hints = hints_of(&record);
 		if (record.el == 1 && spe_has(&record, SPE_CONTEXT_EL2))
-			sighting.tid = (int)record.field[SPE_CONTEXT_EL2];
+			evidence.tid = (int)record.field[SPE_CONTEXT_EL2];
 		else if (record.el == 1)
-			sighting.tid = scheduled_thread(recording, job->fragment,
-							time_of(recording, job->fragment, &record),
-							&slice);
-		worker_sighted(worker, &sighting);
+			evidence.tid =
+				scheduled_thread(recording, job->fragment,
+						 sample_time_of(recording, job->fragment, &record),
+						 &slice);
+		worker_add_evidence(worker, &evidence);
 	}
 }
 
@@ -265,4 +279,75 @@ void spe_plan(const struct recording *recording, struct plan *plan)
 	vec_for_each(fragment, &recording->aux.fragments)
 		*vec_push(&plan->jobs) = (struct job){ fragment,
 						       .end = min(fragment->size, UINT32_MAX) };
+}
+
+static u64 from_source(struct tw_spe_code code)
+{
+	static const u64 words[TW_SPE_NR_SOURCES] = {
+		[TW_SPE_L1D] = HIT(L1, L1) | SNOOP(NONE),
+		[TW_SPE_L2] = HIT(L2, L2) | SNOOP(NONE),
+		[TW_SPE_PEER_CORE] = HIT(L2, L2) | PEER,
+		[TW_SPE_LOCAL_CLUSTER] = HIT(L3, L3) | PEER,
+		[TW_SPE_PEER_CLUSTER] = HIT(L3, L3) | PEER,
+		[TW_SPE_SYSTEM_CACHE] = HIT(L3, L3) | SNOOP(HIT),
+		[TW_SPE_REMOTE] = LEVEL(NA, NA) | PEER | REMOTE,
+		[TW_SPE_DRAM] = HIT(LOC_RAM, RAM) | SNOOP(NONE),
+		[TW_SPE_REMOTE_DRAM] = HIT(REM_RAM1, RAM) | REMOTE,
+		[TW_SPE_IO] = HIT(IO, IO) | SNOOP(NONE),
+	};
+	u64 word = words[code.source];
+
+	if (code.flags & TW_SPE_FAR_CACHE)
+		word = code.source == TW_SPE_REMOTE ? LEVEL(REM_CCE2, ANY_CACHE) | PEER | REMOTE :
+						      HIT(REM_CCE1, L3) | PEER;
+	return code.flags & TW_SPE_MODIFIED ? (word & ~SNOOP_MASK) | SNOOP(HITM) : word;
+}
+
+/* A load is served by the first cache that hits; a store counts at the last that it reaches. */
+static u64 from_events(u64 events, bool is_load)
+{
+	static const struct {
+		u64 access, miss, word;
+	} caches[] = {
+		{ BIT(EVENT_L1D_ACCESS), BIT(EVENT_L1D_REFILL), LEVEL(L1, L1) },
+		{ BIT(EVENT_RECENTLY_FETCHED), 0, LEVEL(LFB, LFB) },
+		{ BIT(EVENT_L2D_ACCESS), BIT(EVENT_L2D_MISS), LEVEL(L2, L2) },
+		{ BIT(EVENT_LLC_ACCESS), BIT(EVENT_LLC_MISS), LEVEL(L3, L3) },
+	};
+	u64 word = LEVEL(NA, NA);
+
+	for (size_t i = 0; i < ARRAY_SIZE(caches); i++) {
+		if (events & caches[i].miss) {
+			word = caches[i].word | PERF_MEM_S(LVL, MISS);
+		} else if (events & caches[i].access) {
+			word = caches[i].word | PERF_MEM_S(LVL, HIT);
+			if (is_load)
+				break;
+		}
+	}
+	if (!(events & BIT(EVENT_SNOOPED)))
+		return word | SNOOP(NA);
+	return word | (events & BIT(EVENT_MODIFIED) ? SNOOP(HITM) : SNOOP(HIT));
+}
+
+u64 sample_data_src(const struct sample *sample)
+{
+	const struct spe_record *record = &sample->record;
+	u64 events = spe_has(record, SPE_EVENTS) ? record->field[SPE_EVENTS] : 0;
+	u64 word = (record->ops & BIT(OP_LOAD) ? PERF_MEM_S(OP, LOAD) : 0) |
+		   (record->ops & BIT(OP_STORE) ? PERF_MEM_S(OP, STORE) : 0);
+
+	if (!word)
+		return PERF_MEM_S(OP, NA);
+	word |= sample->source.source ? from_source(sample->source) :
+					from_events(events, record->ops & BIT(OP_LOAD));
+	if (record->ops & (BIT(OP_ATOMIC) | BIT(OP_EXCLUSIVE)))
+		word |= PERF_MEM_S(LOCK, LOCKED);
+	if (events & BIT(EVENT_REMOTE))
+		word |= REMOTE;
+	if (events & BIT(EVENT_TLB_WALK))
+		word |= PERF_MEM_S(TLB, WK) | PERF_MEM_S(TLB, MISS);
+	else if (events & BIT(EVENT_TLB_ACCESS))
+		word |= PERF_MEM_S(TLB, WK) | PERF_MEM_S(TLB, HIT);
+	return word;
 }

@@ -5,8 +5,8 @@
 
 #include <linux/tracewell/spe-source.h>
 
-#include "visit/worker.h"
 #include "file/spe.h"
+#include "visit/worker.h"
 
 struct sample {
 	struct spe_record record;
@@ -15,11 +15,11 @@ struct sample {
 	struct dso *dso;
 	u64 offset; /* the PC's address in the binary */
 	struct tw_spe_code source;
-	struct view view; /* by which its addresses are located */
+	struct view view; /* the maps in which its addresses are looked up */
 };
 
 void spe_plan(const struct recording *recording, struct plan *plan);
-void spe_survey(struct worker *worker, const struct job *job);
+void spe_scan_guests(struct worker *worker, const struct job *job);
 void spe_decode(struct worker *worker, const struct job *job);
 
 /* The kernel's perf_mem_data_src word. */

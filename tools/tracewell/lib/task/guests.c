@@ -1,65 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "task/guests.h"
 
-#define SIDES (CLUE_HOST | CLUE_GUEST)
+#define HOST_OR_GUEST (HINT_HOST | HINT_GUEST)
 
-struct door {
+struct host_entry {
 	u64 address;
-	u32 sides;
+	u32 machines;
 };
 
-static u32 sides_of(const struct guests *guests, const struct sighting *sighting)
+static u32 machine_hints(const struct guests *guests, const struct evidence *evidence)
 {
-	const struct door *door = hash_find(&guests->doors, &sighting->door, sizeof(u64));
+	const struct host_entry *host_entry = hash_find(&guests->host_entries,
+							&evidence->host_entry, sizeof(u64));
 
-	return (sighting->clues & SIDES) | (door ? door->sides : 0);
+	return (evidence->hints & HOST_OR_GUEST) | (host_entry ? host_entry->machines : 0);
 }
 
-bool guests_suspected(const struct guests *guests, u32 clues)
+bool guests_suspected(const struct guests *guests, u32 hints)
 {
-	return clues & CLUE_DETOUR ||
-	       (clues & CLUE_GUEST && (guests->host_el == 2 || clues & CLUE_HOST_AT_EL2));
+	return hints & HINT_HVC_ENTRY ||
+	       (hints & HINT_GUEST && (guests->host_el == 2 || hints & HINT_HOST_AT_EL2));
 }
 
-static void learn_door(struct guests *guests, const struct sighting *sighting)
+static void guests_learn_host_entry(struct guests *guests, const struct evidence *evidence)
 {
-	/* The host's own code also follows a detour, when that was through firmware. */
-	u32 sides = sighting->clues & (guests->host_el == 2 ? SIDES : CLUE_GUEST);
-	struct door *door;
+	/*
+	 * With a host at EL1, a call to firmware also resumes elsewhere, so only a guest hint is
+	 * reliable.
+	 */
+	u32 machines = evidence->hints & (guests->host_el == 2 ? HOST_OR_GUEST : HINT_GUEST);
+	struct host_entry *host_entry;
 
-	if (!sighting->door || !sides || (sighting->clues & SIDES) == SIDES)
+	if (!evidence->host_entry || !machines ||
+	    (evidence->hints & HOST_OR_GUEST) == HOST_OR_GUEST)
 		return;
-	door = hash_add(&guests->doors, &sighting->door, sizeof(u64), sizeof(*door));
-	door->sides |= sides;
+	host_entry = hash_add(&guests->host_entries, &evidence->host_entry, sizeof(u64),
+			      sizeof(*host_entry));
+	host_entry->machines |= machines;
 }
 
-void guests_learn(struct guests *guests, const struct hash *sightings)
+void guests_learn(struct guests *guests, const struct hash *all_evidence)
 {
-	const struct sighting *sighting;
-	u32 clues = 0;
+	const struct evidence *evidence;
+	u32 hints = 0;
 
-	hash_for_each(sighting, sightings)
-		clues |= sighting->clues;
+	hash_for_each(evidence, all_evidence)
+		hints |= evidence->hints;
 	/* Some drivers ignore exclude_host, and then trace a level that was left out. */
-	if (clues & CLUE_RAN_EL2 || (guests->kernels_excluded && clues & CLUE_RAN_EL1))
+	if (hints & HINT_RAN_EL2 || (guests->kernels_excluded && hints & HINT_RAN_EL1))
 		guests->host_excluded = false;
 	guests->present =
 		guests->host_excluded ||
-		(guests_suspected(guests, clues) &&
-		 clues & (guests->host_el_assumed ? CLUE_RAN_EL1 | CLUE_IOCTL_DETOUR : CLUE_GUEST));
+		(guests_suspected(guests, hints) &&
+		 hints & (guests->host_el_assumed ? HINT_RAN_EL1 | HINT_IOCTL_ENTRY : HINT_GUEST));
 	if (!guests->present)
 		return;
-	if (clues & CLUE_HOST_AT_EL2)
+	if (hints & HINT_HOST_AT_EL2)
 		guests->host_el = 2;
 
-	hash_for_each(sighting, sightings)
-		learn_door(guests, sighting);
-	hash_for_each(sighting, sightings) {
-		u64 tid = (u32)sighting->tid;
+	hash_for_each(evidence, all_evidence)
+		guests_learn_host_entry(guests, evidence);
+	hash_for_each(evidence, all_evidence) {
+		u64 tid = (u32)evidence->tid;
 
-		if (!(sides_of(guests, sighting) & CLUE_GUEST))
+		if (!(machine_hints(guests, evidence) & HINT_GUEST))
 			continue;
-		guests->clues |= sighting->clues;
+		guests->hints |= evidence->hints;
 		hash_add(&guests->vcpus, &tid, sizeof(tid), sizeof(tid));
 	}
 }
@@ -71,26 +77,27 @@ static bool guests_run_on(const struct guests *guests, int tid)
 	return hash_find(&guests->vcpus, &key, sizeof(key));
 }
 
-/* Of user space that the trace shows neither entering nor leaving a guest. */
-static u32 sides_by_thread(const struct guests *guests, const struct sighting *sighting)
+/* Decides for user space that the trace shows neither entering nor leaving a guest. */
+static u32 machine_hints_by_thread(const struct guests *guests, const struct evidence *evidence)
 {
 	if (guests->host_excluded)
-		return CLUE_GUEST;
-	if (sighting->tid != UNKNOWN && !guests_run_on(guests, sighting->tid) &&
+		return HINT_GUEST;
+	if (evidence->tid != UNKNOWN && !guests_run_on(guests, evidence->tid) &&
 	    !guests_run_on(guests, UNKNOWN))
-		return CLUE_HOST;
-	/* A guest's kernel would have been seen to take the call. */
-	if (sighting->clues & CLUE_UNSEEN_CALL && guests->clues & CLUE_RAN_EL1 && !guests->bursts)
-		return CLUE_HOST;
-	/* SPE collects CONTEXTIDR_EL1 in no part of a host at EL2. */
-	if (guests->clues & CLUE_EL1_CONTEXT)
-		return sighting->clues & CLUE_EL1_CONTEXT ? CLUE_GUEST : CLUE_HOST;
+		return HINT_HOST;
+	/* If a guest's kernel had taken the system call, the trace would show it. */
+	if (evidence->hints & HINT_UNTRACED_SYSCALL && guests->hints & HINT_RAN_EL1 &&
+	    !guests->bursts)
+		return HINT_HOST;
+	/* SPE never collects CONTEXTIDR_EL1 for a host at EL2. */
+	if (guests->hints & HINT_EL1_CONTEXT)
+		return evidence->hints & HINT_EL1_CONTEXT ? HINT_GUEST : HINT_HOST;
 	return 0;
 }
 
-enum machine guests_machine(const struct guests *guests, int el, const struct sighting *sighting)
+enum machine guests_machine(const struct guests *guests, int el, const struct evidence *evidence)
 {
-	u32 sides;
+	u32 machines;
 
 	if (!guests->present || el >= 2)
 		return MACHINE_HOST;
@@ -98,16 +105,16 @@ enum machine guests_machine(const struct guests *guests, int el, const struct si
 		return MACHINE_UNKNOWN;
 	if (el == 1 && guests->host_el == 2)
 		return MACHINE_GUEST;
-	sides = sides_of(guests, sighting);
-	if (!sides && guests->host_el == 2)
-		sides = sides_by_thread(guests, sighting);
-	return sides == CLUE_HOST  ? MACHINE_HOST :
-	       sides == CLUE_GUEST ? MACHINE_GUEST :
-				     MACHINE_UNKNOWN;
+	machines = machine_hints(guests, evidence);
+	if (!machines && guests->host_el == 2)
+		machines = machine_hints_by_thread(guests, evidence);
+	return machines == HINT_HOST  ? MACHINE_HOST :
+	       machines == HINT_GUEST ? MACHINE_GUEST :
+					MACHINE_UNKNOWN;
 }
 
 void guests_free(struct guests *guests)
 {
-	hash_free(&guests->doors);
+	hash_free(&guests->host_entries);
 	hash_free(&guests->vcpus);
 }

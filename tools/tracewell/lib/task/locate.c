@@ -3,7 +3,9 @@
 
 #define MAX_ANCESTORS 4096
 
-/* A search for one address. Each map that it passes narrows the range that shares the answer. */
+/*
+ * A search for one address. Each map that is examined narrows the range that has the same result.
+ */
 struct search_state {
 	struct lookup lookup;
 	struct region found;
@@ -11,7 +13,7 @@ struct search_state {
 	bool ambiguous;
 };
 
-/* A map that is wider than its binary's code does not count for the rest. */
+/* Only the part of a map that holds the binary's code counts. */
 static bool try_map(struct search_state *search, const struct map *map, struct region *region)
 {
 	struct dso *dso = map->dso ? dso_in_use(map->dso) : NULL;
@@ -50,8 +52,8 @@ static bool try_map(struct search_state *search, const struct map *map, struct r
 	return false;
 }
 
-/* The map of a kernel may reach over all that comes later, and with no image nothing bounds it. */
-static bool is_firm(const struct region *region)
+/* A kernel's map may cover everything above it. Without an image to bound it, other maps win. */
+static bool is_definite(const struct region *region)
 {
 	return region->dso && (region->code || region->dso->kind != DSO_KERNEL);
 }
@@ -60,7 +62,7 @@ static void add_candidate(struct search_state *search, const struct region *regi
 {
 	if (!region->dso)
 		return;
-	if (!is_firm(&search->found) ||
+	if (!is_definite(&search->found) ||
 	    (dso_is_moved(region->dso, search->found.dso) && search->found.bias == region->bias))
 		search->found = *region;
 	else if (search->found.dso != region->dso || search->found.bias != region->bias)
@@ -87,9 +89,9 @@ static void search_at(struct search_state *search, const struct space *space, u3
 	}
 }
 
-static bool is_settled(const struct search_state *search, const struct view *view)
+static bool is_search_done(const struct search_state *search, const struct view *view)
 {
-	return search->ambiguous || (view->early && is_firm(&search->found));
+	return search->ambiguous || (view->early && is_definite(&search->found));
 }
 
 /* Adds every map that held the address within the window, oldest first. */
@@ -104,13 +106,13 @@ static void search_view(struct search_state *search, const struct view *view)
 		size_t end = maps_born_by(&space->maps, view->window.to);
 		const struct map *map;
 
-		while (!is_settled(search, view) &&
+		while (!is_search_done(search, view) &&
 		       (map = maps_newer(&space->maps, &index, end, &search->lookup)))
 			if (try_map(search, map, &region))
 				add_candidate(search, &region);
 		space = space->after;
 		if (!space || space->forked || space->born > view->window.to ||
-		    is_settled(search, view) || (view->same_program && search->found.dso))
+		    is_search_done(search, view) || (view->same_program && search->found.dso))
 			break;
 	}
 }
@@ -122,7 +124,8 @@ static bool same_view(const struct view *a, const struct view *b)
 	       a->same_program == b->same_program;
 }
 
-static const struct region *look_up(struct locator *locator, const struct view *view, u64 address)
+static const struct region *locate_look_up(struct locator *locator, const struct view *view,
+					   u64 address)
 {
 	u64 index = (address >> 12 ^ (uintptr_t)view->space >> 4) % LOCATOR_SLOTS;
 	struct locator_slot *slot = &locator->slots[index];
@@ -183,7 +186,7 @@ static const struct region *in_kernel(struct locator *locator, const struct spac
 			    { min(view->window.from, last_change),
 			      min(view->window.to, last_change) },
 			    view->early && last_change };
-	const struct region *region = look_up(locator, &own, address);
+	const struct region *region = locate_look_up(locator, &own, address);
 
 	if (locator->tasks->pokes.all.len && region->dso && kernel == &locator->tasks->kernel)
 		return apply_pokes(locator, view, region, address);
@@ -201,19 +204,20 @@ const struct region *locate(struct locator *locator, const struct context *conte
 
 	if (context->machine == MACHINE_UNKNOWN)
 		return &no_machine;
-	/* The one file of a bare-metal guest may hold its user space too. */
+	/* The file of a bare-metal guest may hold its user space too. */
 	if (context->machine == MACHINE_GUEST) {
 		region = in_kernel(locator, &tasks->guest_kernel, view, address);
 		return region->code || context->el ? region : &no_image;
 	}
 	if (context->el == UNKNOWN) {
-		region = look_up(locator, view, address);
+		region = locate_look_up(locator, view, address);
 		return region->dso || region->problem == REASON_AMBIGUOUS ?
 			       region :
 			       in_kernel(locator, &tasks->kernel, view, address);
 	}
 	if (context->el == 0)
-		return is_kernel_address(address) ? &wrong_level : look_up(locator, view, address);
+		return is_kernel_address(address) ? &wrong_level :
+						    locate_look_up(locator, view, address);
 	if (context->el > locator->guests->host_el && !is_kernel_address(address))
 		return &no_image;
 	region = in_kernel(locator, &tasks->kernel, view, address);
@@ -224,7 +228,7 @@ static const char *comm_of(const struct thread *thread, const struct view *view)
 {
 	const struct space *next = view->space ? view->space->after : NULL;
 
-	/* An exec ends all threads but the one, which takes the process's ID. */
+	/* An exec ends all other threads, and the remaining one takes the process's ID. */
 	if (!next || next->forked || thread->tid != thread->pid)
 		return thread->name;
 	return view->early || next->born > view->window.to ? next->name_before : NULL;
@@ -257,11 +261,11 @@ void locate_thread(const struct locator *locator, int tid, struct context *conte
 	context->comm = context->thread ? comm_of(context->thread, view) : tid ? NULL : "swapper";
 }
 
-void locate_level(const struct locator *locator, int el, struct sighting sighting,
+void locate_level(const struct locator *locator, int el, struct evidence evidence,
 		  struct context *context)
 {
 	context->el = el;
-	context->machine = guests_machine(locator->guests, el, &sighting);
+	context->machine = guests_machine(locator->guests, el, &evidence);
 }
 
 bool locate_is_entry(const struct space *space, u64 address)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Decides whose code an address is, from the thread, the level and the moment. */
+/*
+ * Finds which binary an address belongs to, given the thread, the exception level and the moment.
+ */
 #ifndef TRACEWELL_TASK_LOCATE_H
 #define TRACEWELL_TASK_LOCATE_H
 
@@ -7,38 +9,39 @@
 #include "task/guests.h"
 #include "task/tasks.h"
 
-/* Who runs. Each field is UNKNOWN or NULL where the recording does not tell. */
+/* Who is running. A field is UNKNOWN or NULL if the recording does not say. */
 struct context {
 	int cpu, pid, tid, el;
 	enum machine machine;
 	const struct thread *thread;
-	const char *comm; /* its last name in the program that it runs */
+	const char *comm; /* the thread's last name before its next exec */
 };
 
-/* Which maps hold. */
+/* Selects which maps are in effect. */
 struct view {
-	const struct space *space; /* the process's, at the start of the window */
+	const struct space *space; /* the process's address space at the start of the window */
 	struct window window;
-	bool early; /* it is known to be the start of the window, give or take a late clock */
+	bool early; /* the time is known to be at the window's start, so the oldest map wins */
 	bool same_program; /* no exec since the start of the window has taken effect */
 };
 
-/* A range of addresses with one answer. */
+/* A range of addresses for which a lookup has the same result. */
 struct region {
 	u64 start, size;
 	u64 bias; /* address in the process less address in the binary */
 	struct dso *dso;
 	const u8 *code; /* at @start; or NULL, because of @problem */
 	enum reason problem;
-	u32 born; /* its map */
-	/* With no @dso: whose map this is, although its file has no code here. */
+	u32 born; /* the moment at which its map was made */
+	/* If @dso is NULL: the binary that is mapped here, although its file has no code here. */
 	struct dso *beyond;
-	const struct poke *next_poke; /* of this one instruction, if that may have come by now */
+	/* A text poke of this instruction that may have happened by now. */
+	const struct poke *next_poke;
 };
 
 #define LOCATOR_SLOTS 1024
 
-/* One thread's cache of answers. */
+/* A cache of lookups, for one decoding thread. */
 struct locator {
 	const struct tasks *tasks;
 	const struct guests *guests;
@@ -52,14 +55,14 @@ struct locator {
 /* Fills in the rest of @context, and the space of @view, for @tid within the view's window. */
 void locate_thread(const struct locator *locator, int tid, struct context *context,
 		   struct view *view);
-void locate_level(const struct locator *locator, int el, struct sighting sighting,
+void locate_level(const struct locator *locator, int el, struct evidence evidence,
 		  struct context *context);
 
 /* The result is good until the next call. */
 const struct region *locate(struct locator *locator, const struct context *context,
 			    const struct view *view, u64 address);
 
-/* What lay in @region, which has no code for want of an image: a binary, or else a stand-in. */
+/* Returns the binary whose code is missing from @region, or a placeholder if there is none. */
 struct dso *locate_missing(const struct locator *locator, const struct context *context,
 			   const struct region *region, u64 address);
 

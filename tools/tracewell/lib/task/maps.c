@@ -22,7 +22,7 @@ static size_t group_size(size_t level)
 	return BIT(GROUP_BITS * (level + 1));
 }
 
-static int by_start(const void *left, const void *right)
+static int maps_by_start(const void *left, const void *right)
 {
 	return compare(((const struct range *)left)->start, ((const struct range *)right)->start);
 }
@@ -34,7 +34,7 @@ static struct map_group group_of(const struct map *maps, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		group.at[i] = (struct range){ maps[i].start, maps[i].end };
-	vec_sort(&group, by_start);
+	vec_sort(&group, maps_by_start);
 	vec_for_each(range, &group) {
 		if (range->start <= last->end)
 			last->end = max(last->end, range->end);
@@ -74,7 +74,7 @@ size_t maps_born_by(const struct maps *maps, u32 moment)
 	return low;
 }
 
-static bool misses(const struct map_group *group, struct lookup *lookup)
+static bool maps_misses(const struct map_group *group, struct lookup *lookup)
 {
 	size_t next = vec_count_up_to(group, lookup->last);
 
@@ -87,14 +87,15 @@ static bool misses(const struct map_group *group, struct lookup *lookup)
 	return true;
 }
 
-/* The size of the largest group that @lookup misses, of those that lead from @index towards @end. */
-static size_t skippable(const struct maps *maps, size_t index, size_t end, struct lookup *lookup)
+/* The size of the largest group that @lookup misses, starting at @index and going towards @end. */
+static size_t maps_skippable(const struct maps *maps, size_t index, size_t end,
+			     struct lookup *lookup)
 {
 	for (size_t level = maps->levels.len; level--;) {
 		size_t size = group_size(level), first = end < index ? index - size : index;
 
 		if (index % size == 0 && max(index, end) - min(index, end) >= size &&
-		    misses(&maps->levels.at[level].groups.at[first / size], lookup))
+		    maps_misses(&maps->levels.at[level].groups.at[first / size], lookup))
 			return size;
 	}
 	return 0;
@@ -103,7 +104,7 @@ static size_t skippable(const struct maps *maps, size_t index, size_t end, struc
 const struct map *maps_older(const struct maps *maps, size_t *index, struct lookup *lookup)
 {
 	while (*index) {
-		size_t skipped = skippable(maps, *index, 0, lookup);
+		size_t skipped = maps_skippable(maps, *index, 0, lookup);
 		const struct map *map = &maps->at[*index - 1];
 
 		*index -= skipped ?: 1;
@@ -117,7 +118,7 @@ const struct map *maps_newer(const struct maps *maps, size_t *index, size_t end,
 			     struct lookup *lookup)
 {
 	while (*index < end) {
-		size_t skipped = skippable(maps, *index, end, lookup);
+		size_t skipped = maps_skippable(maps, *index, end, lookup);
 		const struct map *map = &maps->at[*index];
 
 		*index += skipped ?: 1;

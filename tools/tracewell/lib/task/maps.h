@@ -11,7 +11,7 @@
 struct map {
 	u64 start, end, offset;
 	struct dso *dso; /* NULL where a kernel freed its code */
-	const u8 *code; /* all of it, if the recording has that and @dso no file */
+	const u8 *code; /* the code, if the recording holds it and @dso has no file */
 	u32 born;
 };
 
@@ -21,7 +21,7 @@ struct maps {
 	DECLARE_VEC(struct map_level) levels; /* of groups of 16 maps, of 256, and so on */
 };
 
-/* A search for the addresses from @first to @last. What it passes narrows @start and @end. */
+/* A search for the addresses from @first to @last. Each range examined narrows @start and @end. */
 struct lookup {
 	u64 first, last;
 	u64 start, end;

@@ -14,16 +14,16 @@ void pokes_add(struct pokes *pokes, u32 moment, u64 address, struct span before,
 	}
 }
 
-static int by_place(const void *left, const void *right)
+static int pokes_by_place(const void *left, const void *right)
 {
 	const struct poke *a = left, *b = right;
 
 	return compare(a->address, b->address) ?: compare(a->moment, b->moment);
 }
 
-void pokes_settle(struct pokes *pokes)
+void pokes_sort(struct pokes *pokes)
 {
-	vec_sort(&pokes->all, by_place);
+	vec_sort(&pokes->all, pokes_by_place);
 }
 
 size_t pokes_up_to(const struct pokes *pokes, u64 address, u32 moment)
@@ -33,7 +33,7 @@ size_t pokes_up_to(const struct pokes *pokes, u64 address, u32 moment)
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (by_place(&pokes->all.at[middle], &(struct poke){ address, moment }) <= 0)
+		if (pokes_by_place(&pokes->all.at[middle], &(struct poke){ address, moment }) <= 0)
 			low = middle + 1;
 		else
 			high = middle;

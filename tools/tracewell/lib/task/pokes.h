@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The instructions that a kernel says it rewrote during the recording. */
+/* The instructions that the kernel rewrote during the recording, from TEXT_POKE records. */
 #ifndef TRACEWELL_TASK_POKES_H
 #define TRACEWELL_TASK_POKES_H
 
 #include "base/span.h"
 
-/* Of one instruction. Zeros stand where there was none. */
+/* A change to one instruction. Zeros mean that there was no instruction. */
 struct poke {
 	u64 address;
 	u32 moment;
@@ -13,12 +13,12 @@ struct poke {
 };
 
 struct pokes {
-	DECLARE_VEC(struct poke) all; /* once settled: by address, then by moment */
+	DECLARE_VEC(struct poke) all; /* after pokes_sort(): by address, then by moment */
 };
 
 void pokes_add(struct pokes *pokes, u32 moment, u64 address, struct span before, struct span after);
-void pokes_settle(struct pokes *pokes);
-/* How many come up to @moment at @address, or lie below it. */
+void pokes_sort(struct pokes *pokes);
+/* Counts the pokes below @address, and those at @address up to @moment. */
 size_t pokes_up_to(const struct pokes *pokes, u64 address, u32 moment);
 
 /* The poke at @index if that is of @address, else NULL. */

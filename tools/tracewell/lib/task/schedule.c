@@ -21,23 +21,24 @@ void schedule_add(struct schedule *schedule, int cpu, u64 time, int tid, enum sw
 }
 
 /* Within one tick of the clock, a thread leaves before the next comes. */
-static int by_time(const void *left, const void *right)
+static int schedule_by_time(const void *left, const void *right)
 {
 	const struct task_switch *a = left, *b = right;
 
 	return compare(a->time, b->time) ?: compare(b->kind, a->kind);
 }
 
-void schedule_settle(struct schedule *schedule)
+void schedule_sort(struct schedule *schedule)
 {
 	struct cpu_schedule *own;
 
 	hash_for_each(own, &schedule->cpus)
-		vec_sort(&own->switches, by_time);
+		vec_sort(&own->switches, schedule_by_time);
 }
 
-/* Who ran between two records. Either may be NULL. */
-static int between(const struct task_switch *before, const struct task_switch *after, int followed)
+/* Returns the thread that ran between two switch records. Either may be NULL. */
+static int schedule_between(const struct task_switch *before, const struct task_switch *after,
+			    int followed)
 {
 	if (after && after->kind == SWITCH_LOST)
 		return UNKNOWN;
@@ -45,7 +46,7 @@ static int between(const struct task_switch *before, const struct task_switch *a
 		return before->tid;
 	if (followed == UNKNOWN)
 		return !before && after && after->kind == SWITCH_OUT ? after->tid : UNKNOWN;
-	/* A followed thread is profiled a little beyond its records, at both ends. */
+	/* A followed thread is profiled slightly before its switch in and after its switch out. */
 	if (after)
 		followed = after->tid;
 	return !before || before->tid == followed ? followed : UNKNOWN;
@@ -71,7 +72,7 @@ struct slice schedule_find(const struct schedule *schedule, struct slice span, u
 	if (!time && !before && after && after->kind == SWITCH_IN)
 		span.tid = after->tid;
 	else
-		span.tid = between(before, after, span.tid);
+		span.tid = schedule_between(before, after, span.tid);
 
 	if (time) {
 		span.from = before ? before->time : 0;

@@ -24,7 +24,7 @@ struct slice {
 };
 
 void schedule_add(struct schedule *schedule, int cpu, u64 time, int tid, enum switch_kind kind);
-void schedule_settle(struct schedule *schedule);
+void schedule_sort(struct schedule *schedule);
 
 /*
  * Returns the part of @span around @time in which one thread ran; with a @time of 0, all of @span.

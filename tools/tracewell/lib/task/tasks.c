@@ -1,34 +1,85 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "task/moved.h"
+#include "task/tasks.h"
+
+#define MAX_ANCESTORS 64
 
 /* Bounds the search for reuse. A reuse that it misses decodes as ambiguous, never wrongly. */
 #define REUSE_LOOKBACK 64
 
-struct user {
+static void treat_as_file(struct map *anonymous, const struct map *file)
+{
+	anonymous->offset = file->offset + (anonymous->start - file->start);
+	anonymous->dso = dso_moved(file->dso, anonymous->dso);
+}
+
+/* The newest map that @map covers or continues. */
+static const struct map *find_covered(const struct space *space, const struct map *map)
+{
+	struct lookup lookup = lookup_of(map->start - !!map->start, map->end - 1);
+	const struct map *old = NULL;
+	u32 moment = UINT32_MAX;
+
+	for (int depth = 0; space && !old && depth < MAX_ANCESTORS; depth++) {
+		size_t index = maps_born_by(&space->maps, moment);
+
+		old = maps_older(&space->maps, &index, &lookup);
+		moment = space->born;
+		space = space->parent;
+	}
+	return old;
+}
+
+/*
+ * Call this before @map is added to @space. A program may copy its text to huge pages and map those
+ * in place of the file. So anonymous code at a file's address is treated as that file, until the
+ * recording shows whether it fits. This may change @map, or the last map of @space.
+ */
+static void moved_text_find(struct space *space, struct map *map)
+{
+	struct map *last = space->maps.len ? &space->maps.at[space->maps.len - 1] : NULL;
+
+	if (map->dso->kind == DSO_GENERATED) {
+		const struct map *old = find_covered(space, map);
+
+		if (old && old->dso->kind == DSO_FILE)
+			treat_as_file(map, old);
+		return;
+	}
+	/*
+	 * For an existing process, perf lists the anonymous part first and the rest of the file
+	 * next.
+	 */
+	if (map->dso->kind == DSO_FILE && last && last->dso->kind == DSO_GENERATED &&
+	    last->end == map->start && map->offset >= last->end - last->start)
+		treat_as_file(last, map);
+}
+
+struct id_use {
 	u64 born;
 	void *object;
 };
 
-/* The threads or the spaces that have had one number, oldest first. */
-struct users {
-	struct user *at;
+/* The threads or address spaces that have had one ID, oldest first. */
+struct id_uses {
+	struct id_use *at;
 	size_t len, cap;
 };
 
 struct id {
 	u64 id;
-	struct users threads, spaces;
+	struct id_uses threads, spaces;
 };
 
-/* The last that was born by @moment, else the first. */
-static void *user_at(const struct users *users, u64 moment)
+/* Returns the last one that was created by @moment, or else the first. */
+static void *id_use_at(const struct id_uses *id_uses, u64 moment)
 {
-	return users->len ? users->at[max(vec_count_up_to(users, moment), 1) - 1].object : NULL;
+	return id_uses->len ? id_uses->at[max(vec_count_up_to(id_uses, moment), 1) - 1].object :
+			      NULL;
 }
 
-static void *latest(const struct users *users)
+static void *tasks_latest(const struct id_uses *id_uses)
 {
-	return users->len ? users->at[users->len - 1].object : NULL;
+	return id_uses->len ? id_uses->at[id_uses->len - 1].object : NULL;
 }
 
 static struct id *get_id(struct tasks *tasks, int number)
@@ -57,7 +108,7 @@ static struct thread *new_thread(struct tasks *tasks, int pid, int tid, u32 born
 	struct id *id = get_id(tasks, tid);
 
 	*thread = (struct thread){ .pid = pid, .tid = tid, .born = born };
-	*vec_push(&id->threads) = (struct user){ born, thread };
+	*vec_push(&id->threads) = (struct id_use){ born, thread };
 	tasks->nr_threads++;
 	return thread;
 }
@@ -68,10 +119,10 @@ static struct space *new_space(struct tasks *tasks, int pid, u32 born)
 	struct id *id = get_id(tasks, pid);
 
 	space->born = born;
-	space->before = latest(&id->spaces);
+	space->before = tasks_latest(&id->spaces);
 	if (space->before)
 		space->before->after = space;
-	*vec_push(&id->spaces) = (struct user){ born, space };
+	*vec_push(&id->spaces) = (struct id_use){ born, space };
 	return space;
 }
 
@@ -104,7 +155,7 @@ void tasks_init(struct tasks *tasks, struct dsos *dsos)
 
 void tasks_name(struct tasks *tasks, int pid, int tid, char *name)
 {
-	struct thread *thread = latest(&get_id(tasks, tid)->threads);
+	struct thread *thread = tasks_latest(&get_id(tasks, tid)->threads);
 
 	if (!thread || thread->pid != pid)
 		thread = new_thread(tasks, pid, tid, tasks_now(tasks));
@@ -116,8 +167,8 @@ void tasks_name(struct tasks *tasks, int pid, int tid, char *name)
 
 void tasks_fork(struct tasks *tasks, u64 time, int pid, int tid, int parent_tid, int parent_pid)
 {
-	const struct thread *parent = latest(&get_id(tasks, parent_tid)->threads);
-	const struct space *inherited = latest(&get_id(tasks, parent_pid)->spaces);
+	const struct thread *parent = tasks_latest(&get_id(tasks, parent_tid)->threads);
+	const struct space *inherited = tasks_latest(&get_id(tasks, parent_pid)->spaces);
 	u32 now = next_moment(tasks, time);
 	struct space *space;
 
@@ -131,8 +182,8 @@ void tasks_fork(struct tasks *tasks, u64 time, int pid, int tid, int parent_tid,
 
 void tasks_exec(struct tasks *tasks, u64 time, int pid)
 {
-	const struct space *old = latest(&get_id(tasks, pid)->spaces);
-	const struct thread *thread = latest(&get_id(tasks, pid)->threads);
+	const struct space *old = tasks_latest(&get_id(tasks, pid)->spaces);
+	const struct thread *thread = tasks_latest(&get_id(tasks, pid)->threads);
 
 	if (old && (old->maps.len || old->parent))
 		new_space(tasks, pid, next_moment(tasks, time))->name_before =
@@ -186,7 +237,7 @@ static void map_kernel(struct space *kernel, struct map map)
 
 	if (map.dso->kind == DSO_MODULE)
 		map.end = end_of_module(maps, &map);
-	/* Now that the kernel's extent is known, the map that stood in for it must go. */
+	/* The kernel's real extent is now known, so empty the placeholder map. */
 	if (map.dso->kind == DSO_KERNEL && map.dso->owner == OWNER_KERNEL &&
 	    is_kernel_address(map.start) && map.start < map.end)
 		maps->at[0].end = maps->at[0].start;
@@ -206,7 +257,7 @@ void tasks_map(struct tasks *tasks, u64 time, int pid, int tid, const struct map
 	}
 	added.born = next_moment(tasks, time);
 	tasks_name(tasks, pid, tid, NULL);
-	space = latest(&get_id(tasks, pid)->spaces) ?: new_space(tasks, pid, 0);
+	space = tasks_latest(&get_id(tasks, pid)->spaces) ?: new_space(tasks, pid, 0);
 	moved_text_find(space, &added);
 	map = &added;
 	if (changes_nothing(space, map))
@@ -235,12 +286,12 @@ const struct thread *tasks_thread(const struct tasks *tasks, int tid, struct win
 {
 	const struct id *id = find_id(tasks, tid);
 
-	return id ? user_at(&id->threads, window.to) : NULL;
+	return id ? id_use_at(&id->threads, window.to) : NULL;
 }
 
 const struct space *tasks_space(const struct tasks *tasks, const struct thread *thread, u32 moment)
 {
 	const struct id *id = thread ? find_id(tasks, thread->pid) : NULL;
 
-	return id ? user_at(&id->spaces, max(moment, thread->born)) : NULL;
+	return id ? id_use_at(&id->spaces, max(moment, thread->born)) : NULL;
 }

@@ -22,14 +22,14 @@ struct space {
 	struct maps maps;
 	u32 born;
 	bool forked;
-	const char *name_before; /* of the process, if an exec began this */
-	const struct space *parent; /* whose maps at that moment it inherits */
+	const char *name_before; /* the process's name before the exec that created this space */
+	const struct space *parent; /* the space whose maps it inherited at the fork */
 	struct space *before, *after; /* with the same process ID */
 };
 
 struct thread {
 	int pid, tid;
-	const char *name; /* its last */
+	const char *name; /* its most recent name */
 	u32 born;
 };
 

@@ -6,7 +6,7 @@
 #include "base/cpus.h"
 #include "task/locate.h"
 
-/* An empty list wants all. */
+/* An empty list selects everything. */
 struct id_list {
 	int *at;
 	size_t len, cap;
@@ -30,7 +30,7 @@ struct filter {
 	struct cpus cpus; /* none means all */
 	struct id_list pids, tids;
 	struct name_list comms, dsos;
-	struct time_ranges times; /* in order, and apart */
+	struct time_ranges times; /* sorted, and not overlapping */
 };
 
 static inline bool id_list_wants(const struct id_list *list, int wanted)

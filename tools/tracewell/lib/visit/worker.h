@@ -12,7 +12,7 @@ struct run {
 	struct dso *dso;
 	u64 address; /* in the binary */
 	u32 size;
-	const u8 *thumb; /* their code, if they vary in size */
+	const u8 *thumb; /* the code, for T32, whose instructions vary in size */
 	u64 count, cycles;
 };
 
@@ -65,14 +65,15 @@ struct visitor {
 	void (*sample)(struct worker *worker, const struct sample *sample);
 	void (*hole)(struct worker *worker, const struct hole *hole);
 	void (*timestamp)(struct worker *worker, int cpu, u64 timestamp, bool is_perf_time);
-	void (*finish)(struct worker *worker); /* one worker at a time */
-	/* Forgets all that it was shown. With this, a recording with no guests is read only once. */
+	void (*finish)(struct worker *worker); /* called for one worker at a time */
+	/* Discards all results. With this, a recording without guests needs only one pass. */
 	void (*reset)(void *shared);
 	bool runs_need_context; /* else runs are summed over all threads and CPUs */
 	bool prints; /* to worker->out */
 	/*
-	 * One worker takes the jobs by their first timestamp, and shows each run in its place among
-	 * the branches. Exceptions and their returns come at once, with no target.
+	 * One worker takes the jobs in order of their first timestamp, and reports each run in its
+	 * place among the branches. Exceptions and exception returns are reported at once, without
+	 * a target.
 	 */
 	bool in_order;
 	bool use_opencsd; /* for A64 too */
@@ -91,11 +92,12 @@ struct totals {
 struct job {
 	const struct fragment *fragment;
 	const u8 *data;
-	u32 start, end, size; /* it answers for start to end, and may read on to size */
-	bool lost_after, delicate;
-	u8 first_id; /* in force at start */
+	u32 start, end, size; /* it reports from start to end, and may read on up to size */
+	bool lost_after, remapped;
+	u8 first_id; /* the trace ID in effect at start */
 	__uint128_t ids, lost_before; /* bitmaps of trace IDs */
-	u64 timestamp, next_timestamp; /* at which it and the next begin, if they are in order */
+	/* The first timestamps of this job and the next, once sorted. */
+	u64 timestamp, next_timestamp;
 };
 
 struct plan {
@@ -113,19 +115,19 @@ struct worker {
 	struct text out; /* reaches standard output in the recording's order */
 	struct totals totals;
 	struct locator locator;
-	bool watching; /* for a sign of a guest, while taking all for the host */
-	u32 clues;
-	struct hash sightings;
+	bool watching; /* treat everything as the host's, and watch for a sign of a guest */
+	u32 hints;
+	struct hash all_evidence;
 	struct etm *etm;
 	struct pool *pool;
 	size_t first_job;
 };
 
-/* The visitor's own @type on this worker, zero at first. Its finish() frees it. */
+/* Returns the visitor's per-worker @type, which starts zeroed. The visitor's finish() frees it. */
 #define worker_local(worker, type) ((type *)((worker)->local ?: ((worker)->local = XCNEW(type))))
 
 void worker_ran(struct worker *worker, const struct context *context, const struct run *run);
-void worker_sighted(struct worker *worker, const struct sighting *sighting);
+void worker_add_evidence(struct worker *worker, const struct evidence *evidence);
 void worker_lost(struct worker *worker, const struct job *job, struct hole hole);
 
 /* Moves the offset @at over the instructions of @run that begin before @end, and counts them. */
@@ -137,7 +139,7 @@ void worker_wrote(struct worker *worker);
 enum verdict {
 	WANTED,
 	UNWANTED,
-	UNTIMED, /* it may or may not lie within the span of time */
+	UNTIMED, /* it is unknown whether it lies within the time range */
 };
 
 /* Applies the filter to what @context ran at @time, or else (0) somewhere in @fragment. */
@@ -151,5 +153,22 @@ static inline bool worker_wants_dso(struct worker *worker, const struct dso *dso
 	worker->totals.filtered = true;
 	return false;
 }
+
+/* One pass over the jobs. */
+struct pass {
+	const struct recording *recording;
+	const struct filter *filter;
+	struct plan *plan;
+	int threads;
+	struct totals *totals;
+	void (*handle)(struct worker *worker, const struct job *job);
+	void (*finish)(struct worker *worker); /* optional */
+	bool watching; /* stop at a sign of a guest, and leave the hints in @hints */
+	bool scanning; /* collect evidence of guests in @all_evidence */
+	u32 hints;
+	struct hash all_evidence;
+};
+
+void pool_run(struct pass *pass, const struct visitor *visitor);
 
 #endif

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "cli/table.h"
+
+static void table_pad(struct text *out, size_t count)
+{
+	for (; count; count -= min(count, 16))
+		text_add(out, "                ", min(count, 16));
+}
+
+static void table_put(struct cursor *cursor, const char *data, size_t len, size_t width)
+{
+	const struct column *column = &cursor->table->columns[cursor->column];
+	size_t slack = max(abs(column->width), width) - width;
+
+	if (cursor->table->csv) {
+		text_add(cursor->out, ",", !!cursor->column);
+		text_add(cursor->out, data, len);
+	} else if (column->width) {
+		cursor->owed += column->width > 0 ? slack : 0;
+		if (len) {
+			table_pad(cursor->out, cursor->owed);
+			text_add(cursor->out, data, len);
+			cursor->owed = 0;
+		}
+		cursor->owed += (column->width < 0 ? slack : 0) + 2;
+	}
+	cursor->column++;
+	if (column[1].name)
+		return;
+	text_add(cursor->out, "\r", cursor->table->csv);
+	text_add(cursor->out, "\n", 1);
+	cursor->column = 0;
+	cursor->owed = 0;
+}
+
+/*
+ * Spreadsheets treat a cell that begins with =, +, - or @ as a formula. A leading ' prevents that.
+ */
+static void table_quote(struct text *cell, const char *data, size_t len)
+{
+	bool quoted = memchr(data, ',', len) || memchr(data, '"', len);
+	size_t first = 0;
+
+	while (first < len && data[first] == ' ')
+		first++;
+	text_add(cell, "\"", quoted);
+	text_add(cell, "'", first < len && strchr("=+-@", data[first]));
+	for (size_t i = 0; i < len; i++) {
+		if (data[i] == '"')
+			text_add(cell, "\"", 1);
+		text_add(cell, data + i, 1);
+	}
+	text_add(cell, "\"", quoted);
+}
+
+void cell_text(struct cursor *cursor, const char *text)
+{
+	struct text safe = {}, cell = {};
+	size_t width = text_add_escaped(&safe, text ?: "");
+
+	if (cursor->table->csv && text && strpbrk(text, ",\"=+-@")) {
+		table_quote(&cell, safe.data, safe.len);
+		table_put(cursor, cell.data, cell.len, width);
+	} else {
+		table_put(cursor, safe.data, safe.len, width);
+	}
+	free(safe.data);
+	free(cell.data);
+}
+
+static void put_digits(struct cursor *cursor, bool known, const char *start, const char *end)
+{
+	table_put(cursor, start, known ? end - start : 0, known ? end - start : 0);
+}
+
+void cell_number(struct cursor *cursor, bool known, u64 value)
+{
+	char buffer[24], *end = buffer + sizeof(buffer);
+
+	put_digits(cursor, known, digits(end, known ? value : 0, 10, 1), end);
+}
+
+void cell_hex(struct cursor *cursor, bool known, u64 value)
+{
+	char buffer[24], *end = buffer + sizeof(buffer);
+	char *start = digits(end, known ? value : 0, 16, 1);
+
+	*--start = 'x';
+	*--start = '0';
+	put_digits(cursor, known, start, end);
+}
+
+void cell_time(struct cursor *cursor, u64 nanoseconds)
+{
+	char buffer[24], *end = buffer + sizeof(buffer);
+	char *start = digits(end, nanoseconds % NANOSECONDS, 10, 9);
+
+	*--start = '.';
+	put_digits(cursor, nanoseconds, digits(start, nanoseconds / NANOSECONDS, 10, 1), end);
+}
+
+void cell_percent(struct cursor *cursor, u64 part, u64 whole)
+{
+	char buffer[32];
+	int len = whole ? sprintf(buffer, "%.2f", 100.0 * (double)part / (double)whole) : 0;
+
+	put_digits(cursor, whole, buffer, buffer + len);
+}
+
+void table_header(const struct table *table, struct text *out)
+{
+	struct cursor cursor = { table, out };
+
+	for (const struct column *column = table->columns; column->name; column++)
+		cell_text(&cursor, column->name);
+}
+
+void table_print(struct text *out)
+{
+	text_flush(out);
+	free(out->data);
+	*out = (struct text){};
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Checks the atoms between two address packets before they are walked. A running kernel may differ
+ * from its file, and one wrong branch puts every later atom on the wrong instruction. So the
+ * packets are held until the next address, and walked only if exactly one version of the code leads
+ * there.
+ */
+#ifndef TRACEWELL_ETM_LOOKAHEAD_H
+#define TRACEWELL_ETM_LOOKAHEAD_H
+
+#include "etm/block.h"
+#include "etm/flow.h"
+
+enum lookahead_end {
+	ENDS_UNKNOWN, /* the trace does not say where the atoms led */
+	ENDS_AT_TARGET, /* at the target of the last atom */
+	ENDS_AT_EXCEPTION, /* at an exception, some instructions after that target */
+	ENDS_AT_SOURCE, /* at a source address, which is the next taken branch */
+};
+
+enum lookahead_verdict {
+	ATOMS_MATCH,
+	ATOMS_MISMATCH,
+	ATOMS_AMBIGUOUS, /* they also match the code as the kernel may have patched it */
+};
+
+struct candidate;
+
+struct lookahead {
+	DECLARE_VEC(struct held_packet) packets;
+	DECLARE_VEC(bool) atoms;
+	enum lookahead_end end;
+	DECLARE_VEC(struct candidate) alternatives;
+};
+
+/* Returns false, and does not hold @packet, if it ends the sequence. */
+bool lookahead_hold(struct lookahead *lookahead, u32 index, const ocsd_etmv4_i_pkt *packet);
+
+/* Checks the held packets from @pc on. @last is the packet that ended them, or NULL. */
+enum lookahead_verdict lookahead_check(struct lookahead *lookahead, const ocsd_etmv4_i_pkt *last,
+				       struct flow *flow, struct hash *blocks, u64 pc,
+				       const struct return_stack *returns);
+void lookahead_clear(struct lookahead *lookahead);
+void lookahead_free(struct lookahead *lookahead);
+
+#endif

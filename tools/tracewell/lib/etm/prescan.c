@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "etm/prescan.h"
+
+/* Trace that includes the kernel begins in the kernel, so this much is enough to find its level. */
+#define HOST_PROBE KIB(256)
+
+static void prescan_on_packet(void *context, u8 id, u32 index, const void *data, struct span bytes)
+{
+	const ocsd_etmv4_i_pkt *packet = data;
+	struct prescan *prescan = context;
+
+	if (packet->type == ETM4_PKT_I_EXCEPT &&
+	    packet->exception_info.exceptionType == EXCEPTION_CALL) {
+		prescan->system_calls++;
+		prescan->addresses_since_call = 0;
+	}
+	if (packet->context.updated)
+		prescan->at_el2 = packet->context.EL == 2;
+	if (!packet_has_address(packet))
+		return;
+	if (is_kernel_address(packet->v_addr.val))
+		prescan->kernel_at_el2 |= prescan->at_el2;
+	else if (!prescan->first_address)
+		prescan->first_address = packet->v_addr.val;
+	else if (prescan->system_calls && ++prescan->addresses_since_call == 2)
+		prescan->restarts |= packet->v_addr.val == prescan->first_address;
+}
+
+void prescan_job(struct prescan *prescan, const struct metadata *metadata, const struct job *job)
+{
+	*prescan = (struct prescan){ .tree_cache = prescan->tree_cache };
+	prescan->tree_cache.client = (struct tree_client){ .packet = prescan_on_packet,
+							   .context = prescan };
+	tree_feed(&prescan->tree_cache, metadata, job, job_etmv4_ids(metadata, job),
+		  &(bool){ false }, NULL);
+}
+
+static bool opens_at_el2(const struct recording *recording, const struct plan *plan)
+{
+	const struct metadata *metadata = &recording->metadata;
+	struct prescan prescan = {};
+	u64 budget = HOST_PROBE;
+
+	vec_for_each(job, &plan->jobs) {
+		struct job head = *job;
+
+		if (!budget || prescan.kernel_at_el2)
+			break;
+		head.size = job->start + min(job->end - job->start, HOST_PROBE);
+		budget -= min(budget, head.size - job->start);
+		prescan_job(&prescan, metadata, &head);
+	}
+	tree_cache_free(&prescan.tree_cache);
+	return prescan.kernel_at_el2;
+}
+
+void prescan_host(const struct recording *recording, struct plan *plan)
+{
+	enum thread_register from = recording->metadata.thread_register;
+	const struct scope *scope = &recording->scope;
+	struct guests *guests = &plan->guests;
+
+	guests->host_el = 1;
+	if (from == THREAD_IN_VMID || (scope->kernel && opens_at_el2(recording, plan))) {
+		guests->host_el = 2;
+	} else if (from == THREAD_UNTRACED && !(scope->kernel && scope->host)) {
+		/* The host's kernel is excluded, so any code at EL1 belongs to a guest. */
+		guests->host_el = 2;
+		guests->host_el_assumed = true;
+	}
+	guests->kernels_excluded = !scope->kernel;
+	guests->host_excluded = !scope->host && guests->host_el == 2;
+	guests->bursts = scope->bursts;
+	/*
+	 * With a host at EL1, guests can be recognised only from unbroken trace of the host's
+	 * kernel.
+	 */
+	plan->may_have_guests = recording->metadata.units.at->protocol >= PROTOCOL_ETMV4 &&
+				(guests->host_el == 2 || (scope->kernel && !scope->bursts));
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Describes the running machine's threads and maps, as records for writer_write(). */
+#ifndef TRACEWELL_LIVE_PACK_MAPS_H
+#define TRACEWELL_LIVE_PACK_MAPS_H
+
+#include "live/pack/writer.h"
+
+/* These two warn of what they may not read, and leave it out. */
+void pack_map_kernel(struct text *records);
+void pack_map_processes(struct text *records);
+
+/* Maps @program, which has a fixed address, into a thread that has exited. */
+void pack_map_program(struct text *records, int tid, const struct image *program);
+
+#endif

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
+#include "file/perf.h"
+#include "live/pack/writer.h"
+
+#define AUXTRACE_CS_ETM 3
+/* Every perf since 5.13 reads it, and those that ignore HW_ID records take its trace IDs. */
+#define METADATA_VERSION 1
+#define MAGIC_ETMV4	 0x4040404040404040
+#define MAGIC_ETE	 0x5050505050505050
+#define HW_ID_PER_SINK	 BIT(56)
+#define BARRIER		 0x7fffffff7fffffff
+
+#define FEATURE_ARCH	 6
+#define FEATURE_AUXTRACE 18
+
+#define EVENT_ID    1
+#define HEADER_SIZE 104
+#define ATTR_SIZE   (sizeof(struct perf_event_attr) + 2 * sizeof(u64))
+#define ATTR_OFFSET (HEADER_SIZE + sizeof(u64))
+#define DATA_OFFSET (ATTR_OFFSET + ATTR_SIZE)
+
+#define put(out, type, ...)                                          \
+	do {                                                         \
+		const type items[] = { __VA_ARGS__ };                \
+		text_add((out), (const char *)items, sizeof(items)); \
+	} while (0)
+
+static void put_string(struct text *out, const char *string)
+{
+	static const char zeros[sizeof(u64)];
+	size_t len = strlen(string);
+
+	text_add(out, string, len);
+	text_add(out, zeros, sizeof(u64) - len % sizeof(u64));
+}
+
+/* Uses up @body. */
+static void put_record(struct text *out, u32 type, u16 misc, struct text *body)
+{
+	put(out, struct perf_event_header,
+	    { type, misc, sizeof(struct perf_event_header) + body->len });
+	text_add(out, body->data, body->len);
+	free(body->data);
+	*body = (struct text){};
+}
+
+/* Adds a record with a time of 0, so that it applies from the start. */
+static void put_kernel_record(struct text *out, u32 type, u16 misc, int cpu, struct text *body)
+{
+	put(body, int, UNKNOWN, UNKNOWN);
+	put(body, u64, 0, cpu, EVENT_ID);
+	put_record(out, type, misc, body);
+}
+
+void writer_add_comm(struct text *records, int pid, int tid, const char *name)
+{
+	struct text body = {};
+
+	put(&body, int, pid, tid);
+	put_string(&body, name);
+	put_kernel_record(records, PERF_RECORD_COMM, 0, 0, &body);
+}
+
+void writer_add_mmap(struct text *records, int pid, const struct map_range *range, const char *path,
+		     struct span build_id)
+{
+	u16 misc = pid == UNKNOWN ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	char id[sizeof(u32) + BUILD_ID_SIZE] = { (char)min(build_id.size, BUILD_ID_SIZE) };
+	struct text body = {};
+
+	if (build_id.size) {
+		memcpy(id + sizeof(u32), build_id.data, id[0]);
+		misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	}
+	put(&body, int, pid, pid == UNKNOWN ? 0 : pid);
+	put(&body, u64, range->start, range->end - range->start, range->offset);
+	text_add(&body, id, sizeof(id));
+	put(&body, u32, PROT_READ | PROT_EXEC, MAP_PRIVATE);
+	put_string(&body, path);
+	put_kernel_record(records, PERF_RECORD_MMAP2, misc, 0, &body);
+}
+
+static void put_metadata(struct text *out, const struct metadata *metadata)
+{
+	const struct clock *clock = &metadata->clock;
+	struct text body = {};
+
+	if (clock->mult) {
+		put(&body, u64, clock->shift, clock->mult, clock->zero, clock->epoch, clock->mask);
+		put(&body, u8, true, clock->mask != UINT64_MAX, 0, 0, 0, 0, 0, 0);
+		put_record(out, RECORD_TIME_CONV, 0, &body);
+	}
+
+	put(&body, u64, AUXTRACE_CS_ETM, METADATA_VERSION,
+	    (u64)metadata->pmu_type << 32 | metadata->units.len, false);
+	vec_for_each(unit, &metadata->units) {
+		bool is_ete = unit->protocol == PROTOCOL_ETE;
+
+		put(&body, u64, is_ete ? MAGIC_ETE : MAGIC_ETMV4, unit->cpu, is_ete ? 9 : 8);
+		/* The last is TRCAUTHSTATUS, which no decoder uses. */
+		put(&body, u64, unit->config, unit->trace_id, unit->idr0, unit->idr1, unit->idr2,
+		    unit->idr8, 0);
+		if (is_ete)
+			put(&body, u64, unit->devarch);
+		put(&body, int64_t, unit->virtual_time && clock->mult ? 1 : UNKNOWN);
+	}
+	put_record(out, RECORD_AUXTRACE_INFO, 0, &body);
+
+	vec_for_each(unit, &metadata->units) {
+		put(&body, u64, HW_ID_PER_SINK | (u64)unit->sink << 8 | unit->trace_id);
+		put_kernel_record(out, RECORD_HW_ID, 0, unit->cpu, &body);
+	}
+}
+
+/* All that comes before the trace itself. Returns where in @out its AUXTRACE record is. */
+static size_t put_buffer(struct text *out, const struct capture *capture)
+{
+	u64 size = capture->trace.size + (capture->whole ? 0 : 2 * sizeof(u64));
+	int cpu = capture->metadata.units.at->cpu;
+	struct text body = {};
+	size_t start;
+
+	put(&body, u64, 0, size, capture->whole ? 0 : PERF_AUX_FLAG_TRUNCATED);
+	put_kernel_record(out, PERF_RECORD_AUX, 0, cpu, &body);
+	start = out->len;
+	put(&body, u64, size, 0, 0);
+	put(&body, int, cpu, UNKNOWN, cpu, 0);
+	put_record(out, RECORD_AUXTRACE, 0, &body);
+	/* A sink that wraps loses the start. */
+	if (!capture->whole)
+		put(out, u64, BARRIER, BARRIER);
+	return start;
+}
+
+static void put_header(struct text *out, const struct capture *capture, u64 data_size)
+{
+	text_add(out, "PERFILE2", sizeof(u64));
+	put(out, u64, HEADER_SIZE, ATTR_SIZE, ATTR_OFFSET, ATTR_SIZE, DATA_OFFSET, data_size, 0, 0);
+	put(out, u64, BIT(FEATURE_OS_RELEASE) | BIT(FEATURE_ARCH) | BIT(FEATURE_AUXTRACE), 0, 0, 0);
+	put(out, u64, EVENT_ID);
+	put(out, struct perf_event_attr,
+	    { .type = capture->metadata.pmu_type,
+	      .size = sizeof(struct perf_event_attr),
+	      .config = capture->options,
+	      .sample_period = 1,
+	      .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
+			     PERF_SAMPLE_IDENTIFIER,
+	      .sample_id_all = true });
+	put(out, u64, HEADER_SIZE, sizeof(u64));
+}
+
+/* perf finds the trace through the AUXTRACE index, which is the last feature. */
+static void put_features(struct text *out, u64 offset, u64 buffer_offset)
+{
+	const u64 index[] = { 1, buffer_offset, 6 * sizeof(u64) };
+	struct utsname system = {};
+	const u32 text_size = sizeof(u32) + sizeof(system.release);
+
+	uname(&system);
+	offset += 6 * sizeof(u64);
+	put(out, u64, offset, text_size, offset + text_size, text_size, offset + 2UL * text_size,
+	    sizeof(index));
+	put(out, u32, sizeof(system.release));
+	text_add(out, system.release, sizeof(system.release));
+	put(out, u32, sizeof(system.machine));
+	text_add(out, system.machine, sizeof(system.machine));
+	text_add(out, (const char *)index, sizeof(index));
+}
+
+static void writer_drain(FILE *file, struct text *text)
+{
+	fwrite(text->data, text->len, 1, file);
+	free(text->data);
+}
+
+void writer_write(FILE *file, const struct capture *capture, const struct text *records)
+{
+	struct text header = {}, data = {}, features = {};
+	u64 buffer_start, data_size;
+
+	put_metadata(&data, &capture->metadata);
+	if (records->len)
+		text_add(&data, records->data, records->len);
+	buffer_start = put_buffer(&data, capture);
+	data_size = data.len + capture->trace.size;
+	put_header(&header, capture, data_size);
+	put_features(&features, DATA_OFFSET + data_size, DATA_OFFSET + buffer_start);
+
+	writer_drain(file, &header);
+	writer_drain(file, &data);
+	fwrite(capture->trace.data, capture->trace.size, 1, file);
+	writer_drain(file, &features);
+}
