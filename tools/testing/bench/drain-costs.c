@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "../selftests/lib/event.h"
-#include "../selftests/lib/tap.h"
+#include "../selftests/lib/expect.h"
 #include "../selftests/lib/task.h"
 #include "drain-stations.h"
 
@@ -205,7 +205,7 @@ int main(int argc, char **argv)
 	pin(CPU);
 	/* In this class every yield is a switch, and nothing else is. */
 	expect(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
-	tap_spawn(partner);
+	spawn(partner);
 	/* While a page is read from the host, the clock leaps. */
 	expect(!mlockall(MCL_CURRENT));
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "../selftests/lib/event.h"
-#include "../selftests/lib/tap.h"
+#include "../selftests/lib/expect.h"
 #include "../selftests/lib/task.h"
 #include "drain-stations.h"
 
@@ -76,7 +76,7 @@ int main(int argc, char **argv)
 	pin(strtol(argv[3], NULL, 10));
 	for (int i = 4; i < argc; i++) {
 		cpu = strtol(argv[i], NULL, 10);
-		tap_spawn(walk);
+		spawn(walk);
 		nap();
 	}
 	cpu = sched_getcpu();
@@ -85,6 +85,6 @@ int main(int argc, char **argv)
 	else
 		walk();
 	for (int i = 4; i < argc; i++)
-		expect(tap_passed(-1));
+		expect(child_passed(-1));
 	return 0;
 }

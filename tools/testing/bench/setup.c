@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "../selftests/lib/event.h"
+#include "../selftests/lib/expect.h"
 #include "../selftests/lib/memory.h"
-#include "../selftests/lib/tap.h"
 #include "../selftests/lib/task.h"
 
 #define ROUNDS 5

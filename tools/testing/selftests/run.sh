@@ -4,6 +4,7 @@
 #
 # Runs the tests as root, and prints one TAP stream. A test that does not suit the machine's
 # topology is left out, unless it was named without --suited: then it fails, as any other skip does.
+# Unlike the kernel's run_kselftest.sh, it lists each case, and its status tells of a failure.
 
 cd "$(dirname "$0")" || exit
 count=0 failed=0 insist=true
@@ -20,6 +21,7 @@ run_test() {
 	while IFS= read -r line; do
 		case $line in
 		'1..0 # SKIP '*) plan=${line#*SKIP } ;;
+		'TAP version '* | '# Totals: '*) ;;
 		1..*) plan=${line#1..} ;;
 		'not ok '* | 'ok '*'# SKIP'*) result 'not ok' "$test: ${line#*ok * }" ;;
 		'ok '*) result ok "$test: ${line#ok * }" ;;
@@ -40,11 +42,12 @@ run_test() {
 }
 
 echo 'TAP version 13'
-(($#)) || set -- */
+mapfile -t tests < <(tr : / <kselftest-list.txt)
+(($#)) || set -- .
 for name; do
 	if [[ -d $name ]]; then
-		for test in "${name%/}"/*; do
-			[[ -f $test && -x $test ]] && run_test "$test" false
+		for test in "${tests[@]}"; do
+			[[ $name == . || $test == "${name%/}"/* ]] && run_test "$test" false
 		done
 	else
 		run_test "$name" $insist

@@ -183,24 +183,25 @@ int main(void)
 {
 	const struct sink *usual;
 
+	begin_cases();
 	begin_test();
 	usual = busiest_sink();
 	cpu = nth_cpu(&usual->default_of, 0);
 	neighbour = nth_cpu(&usual->default_of, 1);
-	tap_require(neighbour >= 0 && usual->kind == ETR, "two CPUs on one ETR");
+	require(neighbour >= 0 && usual->kind == ETR, "two CPUs on one ETR");
 
 	for (sink = sinks; sink < sinks + nr_sinks; sink++) {
 		if (!CPU_ISSET(cpu, &sink->reached_by) || !CPU_ISSET(neighbour, &sink->reached_by))
 			continue;
-		tap_case(two_cpus, "/dev/%s has the trace of two CPUs, by their IDs", sink->name);
-		tap_case(read_while_running, "/dev/%s can be read while it captures", sink->name);
+		run_case(two_cpus, "/dev/%s has the trace of two CPUs, by their IDs", sink->name);
+		run_case(read_while_running, "/dev/%s can be read while it captures", sink->name);
 	}
 	sink = usual;
-	tap_case(filters, "levels and address_range choose what is traced");
-	tap_case(buffer_size, "buffer_size bounds a capture, and capture_whole tells of a wrap");
-	tap_case(values, "values are read as users type them, and bad ones change nothing");
-	tap_case(no_sink, "a source with no enabled sink gets ENXIO");
-	tap_case(excludes_perf, "perf gets EBUSY for devices that sysfs holds");
-	tap_case(excluded_by_perf, "sysfs gets EBUSY for devices that perf holds");
-	return tap_finish();
+	run_case(filters, "levels and address_range choose what is traced");
+	run_case(buffer_size, "buffer_size bounds a capture, and capture_whole tells of a wrap");
+	run_case(values, "values are read as users type them, and bad ones change nothing");
+	run_case(no_sink, "a source with no enabled sink gets ENXIO");
+	run_case(excludes_perf, "perf gets EBUSY for devices that sysfs holds");
+	run_case(excluded_by_perf, "sysfs gets EBUSY for devices that perf holds");
+	finish_cases();
 }

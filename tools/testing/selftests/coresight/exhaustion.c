@@ -88,7 +88,7 @@ static void open_on_a_held_cpu(void)
 static void full_sink_is_shared(void)
 {
 	prepare_chosen(THIS_THREAD);
-	expect(tap_passed(tap_spawn(open_on_a_held_cpu)));
+	expect(child_passed(spawn(open_on_a_held_cpu)));
 }
 
 /* The only free ID has trace in the sink, which another CPU keeps running. */
@@ -146,19 +146,20 @@ int main(void)
 {
 	static const int gaps[] = { 0, NR_IDS / 2, NR_IDS };
 
+	begin_cases();
 	begin_test();
 	sink = busiest_sink();
-	tap_require(CPU_COUNT(&sink->default_of) > NR_IDS, "a sink with over 111 CPUs");
+	require(CPU_COUNT(&sink->default_of) > NR_IDS, "a sink with over 111 CPUs");
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(gaps); i++) {
 		extra = choose(gaps[i]);
-		tap_case(any_cpus_but_no_more, "%d CPUs record, and then CPU %d gets ENOSPC",
+		run_case(any_cpus_but_no_more, "%d CPUs record, and then CPU %d gets ENOSPC",
 			 NR_IDS, extra);
 	}
 	extra = choose(0);
-	tap_case(per_thread, "a thread's event gets ENOSPC and no ID, until its affinity narrows");
-	tap_case(full_sink_is_shared, "another recording can share the IDs of a full sink");
-	tap_case(id_in_flight, "an ID passes to another CPU only after its trace was delivered");
-	tap_case(sysfs_capture, "a sysfs capture holds %d CPUs, and reuses no ID", NR_IDS);
-	return tap_finish();
+	run_case(per_thread, "a thread's event gets ENOSPC and no ID, until its affinity narrows");
+	run_case(full_sink_is_shared, "another recording can share the IDs of a full sink");
+	run_case(id_in_flight, "an ID passes to another CPU only after its trace was delivered");
+	run_case(sysfs_capture, "a sysfs capture holds %d CPUs, and reuses no ID", NR_IDS);
+	finish_cases();
 }

@@ -218,7 +218,7 @@ static void fits(void)
 			_exit(0);
 		}
 		work(&trace);
-		expect(tap_passed(-1));
+		expect(child_passed(-1));
 		pin(other);
 		spin_microseconds(1000);
 		if (round % 2)
@@ -309,28 +309,29 @@ static void has_frequency(void)
 
 int main(void)
 {
+	begin_cases();
 	begin_test();
 	require_counters();
-	tap_require(CPU_COUNT(&cpus) > 1, "two CPUs");
+	require(CPU_COUNT(&cpus) > 1, "two CPUs");
 	cpu = nth_cpu(&cpus, 0);
 
 	for (sink = sinks; sink < sinks + nr_sinks; sink++) {
 		if (!CPU_ISSET(cpu, &sink->reached_by))
 			continue;
-		tap_case(throttled_by_clock, "%s is exact while a timer is throttled", sink->name);
-		tap_case(throttled_by_cycles, "%s is exact while cycles are throttled", sink->name);
-		tap_case(loses_counter, "%s marks a wait for a counter, and goes on", sink->name);
+		run_case(throttled_by_clock, "%s is exact while a timer is throttled", sink->name);
+		run_case(throttled_by_cycles, "%s is exact while cycles are throttled", sink->name);
+		run_case(loses_counter, "%s marks a wait for a counter, and goes on", sink->name);
 	}
 	sink = default_sink(cpu);
-	tap_case(takes_turns, "each rotation that leaves the group out is marked");
-	tap_case(never_runs, "a thread's group that never fits is marked");
-	tap_case(never_runs_on_cpu, "a CPU's group that never fits is marked");
-	tap_case(starts_late, "a group that does not fit when it is enabled is marked");
-	tap_case(pinned_fails, "a pinned group that fails is marked");
-	tap_case(fits, "a group that fits has no hole, wherever its thread goes");
-	tap_case(member_reaches_limit, "the trace goes on when a member has had its last sample");
-	tap_case(leader_reaches_limit, "the trace ends with no hole at its leader's last sample");
-	tap_case(restarts, "the kernel's trace has a hole for a restart, and none for a sleep");
-	tap_case(has_frequency, "an event with a frequency is not restarted at each tick");
-	return tap_finish();
+	run_case(takes_turns, "each rotation that leaves the group out is marked");
+	run_case(never_runs, "a thread's group that never fits is marked");
+	run_case(never_runs_on_cpu, "a CPU's group that never fits is marked");
+	run_case(starts_late, "a group that does not fit when it is enabled is marked");
+	run_case(pinned_fails, "a pinned group that fails is marked");
+	run_case(fits, "a group that fits has no hole, wherever its thread goes");
+	run_case(member_reaches_limit, "the trace goes on when a member has had its last sample");
+	run_case(leader_reaches_limit, "the trace ends with no hole at its leader's last sample");
+	run_case(restarts, "the kernel's trace has a hole for a restart, and none for a sleep");
+	run_case(has_frequency, "an event with a frequency is not restarted at each tick");
+	finish_cases();
 }

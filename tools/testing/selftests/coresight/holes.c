@@ -125,8 +125,9 @@ static void outside_affinity(void)
 
 int main(void)
 {
+	begin_cases();
 	begin_test();
-	tap_require(CPU_COUNT(&cpus) > 1, "two CPUs");
+	require(CPU_COUNT(&cpus) > 1, "two CPUs");
 
 	/* The perf core treats a full ring on CPU 0 unlike one elsewhere. */
 	for (int n = 0; n < 2; n++) {
@@ -134,15 +135,15 @@ int main(void)
 		for (sink = sinks; sink < sinks + nr_sinks; sink++) {
 			if (!CPU_ISSET(cpu, &sink->reached_by))
 				continue;
-			tap_case(busy_thread_resumes, "%s on CPU %d resumes when the reader does",
+			run_case(busy_thread_resumes, "%s on CPU %d resumes when the reader does",
 				 sink->name, cpu);
-			tap_case(ring_fills, "a full ring behind %s on CPU %d is marked",
+			run_case(ring_fills, "a full ring behind %s on CPU %d is marked",
 				 sink->name, cpu);
 		}
 	}
 	cpu = nth_cpu(&cpus, 0);
 	sink = default_sink(cpu);
-	tap_case(records_overflow, "trace whose record was dropped is marked when there is room");
-	tap_case(outside_affinity, "a thread's run outside its first affinity is one marked hole");
-	return tap_finish();
+	run_case(records_overflow, "trace whose record was dropped is marked when there is room");
+	run_case(outside_affinity, "a thread's run outside its first affinity is one marked hole");
+	finish_cases();
 }

@@ -58,7 +58,7 @@ static void shared_by_recordings(void)
 	pin(cpu);
 	parents_claim = claim_of(sink, cpu);
 	expect_eq(parents_claim.users, 1);
-	expect(tap_passed(tap_spawn(second_recording)));
+	expect(child_passed(spawn(second_recording)));
 
 	expect_eq(claim_of(sink, cpu).users, 1);
 	trace_loop(&event, &haul);
@@ -83,7 +83,7 @@ static void shared_with_children(void)
 	expect_eq(event_open(&event, &attr, THIS_THREAD, cpu), 0);
 	event_map(&event, 32 * KIB, MIB, false);
 	event_enable(&event);
-	expect(tap_passed(tap_spawn(inheriting_child)));
+	expect(child_passed(spawn(inheriting_child)));
 	event_disable(&event);
 	collect(&event, &haul);
 	expect_traced(&haul, sink, cpu);
@@ -166,17 +166,18 @@ static void announced_again_after_a_drop(void)
 
 int main(void)
 {
+	begin_cases();
 	begin_test();
 	sink = busiest_sink();
 	cpu = nth_cpu(&sink->default_of, 0);
 	neighbour = nth_cpu(&sink->default_of, 1);
-	tap_require(neighbour >= 0, "two CPUs on one sink");
+	require(neighbour >= 0, "two CPUs on one sink");
 
-	tap_case(drawn_at_open, "an event holds an ID on the default sink from open to close");
-	tap_case(shared_by_recordings, "two recordings share a CPU's ID, which outlasts either");
-	tap_case(shared_with_children, "a child that inherits an event takes no ID");
-	tap_case(freed_on_a_busy_sink, "an ID is freed while another CPU keeps the sink busy");
-	tap_case(announced_once_per_ring, "each ring gets one HW_ID record");
-	tap_case(announced_again_after_a_drop, "a HW_ID record that was dropped is sent again");
-	return tap_finish();
+	run_case(drawn_at_open, "an event holds an ID on the default sink from open to close");
+	run_case(shared_by_recordings, "two recordings share a CPU's ID, which outlasts either");
+	run_case(shared_with_children, "a child that inherits an event takes no ID");
+	run_case(freed_on_a_busy_sink, "an ID is freed while another CPU keeps the sink busy");
+	run_case(announced_once_per_ring, "each ring gets one HW_ID record");
+	run_case(announced_again_after_a_drop, "a HW_ID record that was dropped is sent again");
+	finish_cases();
 }

@@ -112,12 +112,13 @@ static void no_objects(void)
 
 int main(void)
 {
+	begin_cases();
 	begin_test();
 	attrs = calloc(nr_sinks, sizeof(*attrs));
 	for (unsigned int i = 0; i < nr_sinks; i++)
 		attrs[i] = etm_attr(&sinks[i]);
 
-	tap_case(no_pages, "%d cycles of open, map and close leave no ID, path or page", CYCLES);
-	tap_case(no_objects, "each object that the modules allocate for an event is freed");
-	return tap_finish();
+	run_case(no_pages, "%d cycles of open, map and close leave no ID, path or page", CYCLES);
+	run_case(no_objects, "each object that the modules allocate for an event is freed");
+	finish_cases();
 }

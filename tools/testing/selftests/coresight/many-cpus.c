@@ -50,12 +50,13 @@ static void sysfs_capture(void)
 
 int main(void)
 {
+	begin_cases();
 	begin_test();
-	tap_require(CPU_COUNT(&cpus) > NR_IDS && CPU_COUNT(&busiest_sink()->default_of) <= NR_IDS,
-		    "over 111 CPUs, with at most 111 on a sink");
+	require(CPU_COUNT(&cpus) > NR_IDS && CPU_COUNT(&busiest_sink()->default_of) <= NR_IDS,
+		"over 111 CPUs, with at most 111 on a sink");
 
-	tap_case(distinct_while_possible, "a thread on %d CPUs gets no ID twice", NR_IDS);
-	tap_case(repeated_ids, "a thread on all CPUs is warned that IDs repeat");
-	tap_case(sysfs_capture, "sysfs captures all %d CPUs at once", CPU_COUNT(&cpus));
-	return tap_finish();
+	run_case(distinct_while_possible, "a thread on %d CPUs gets no ID twice", NR_IDS);
+	run_case(repeated_ids, "a thread on all CPUs is warned that IDs repeat");
+	run_case(sysfs_capture, "sysfs captures all %d CPUs at once", CPU_COUNT(&cpus));
+	finish_cases();
 }

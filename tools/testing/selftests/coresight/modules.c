@@ -136,22 +136,23 @@ int main(void)
 {
 	bool has_trbe;
 
+	begin_cases();
 	begin_test();
-	tap_require(exists("/sys/module/tracewell_coresight/refcnt"), "the drivers as modules");
+	require(exists("/sys/module/tracewell_coresight/refcnt"), "the drivers as modules");
 	cpu = nth_cpu(&cpus, 0);
 	has_trbe = default_sink(cpu)->kind == TRBE;
 	modules = has_trbe ? with_trbe : with_tmc;
 	sink_module = has_trbe ? "tracewell_trbe" : "tracewell_tmc";
 
-	tap_case(pinned_by_perf, "no module unloads under an event");
-	tap_case(no_unbinding, "no device can be unbound");
-	tap_case(without_sinks, "with the sinks unloaded, events get ENXIO until they are back");
+	run_case(pinned_by_perf, "no module unloads under an event");
+	run_case(no_unbinding, "no device can be unbound");
+	run_case(without_sinks, "with the sinks unloaded, events get ENXIO until they are back");
 	if (!has_trbe) {
-		tap_case(pinned_by_sysfs, "no module unloads under a sysfs capture");
-		tap_case(without_links,
+		run_case(pinned_by_sysfs, "no module unloads under a sysfs capture");
+		run_case(without_links,
 			 "with the links unloaded, events get ENXIO until they are back");
 	}
-	tap_case(without_sources, "with the ETMs unloaded, events get ENXIO until they are back");
-	tap_case(reload_all, "all modules unload, load by alias, and record again");
-	return tap_finish();
+	run_case(without_sources, "with the ETMs unloaded, events get ENXIO until they are back");
+	run_case(reload_all, "all modules unload, load by alias, and record again");
+	finish_cases();
 }

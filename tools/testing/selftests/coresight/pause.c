@@ -129,11 +129,12 @@ static void cycles_take_turns(void)
 
 int main(void)
 {
+	begin_cases();
 	begin_test();
 	require_counters();
 	cpu = nth_cpu(&cpus, 0);
-	tap_case(pauses, "an event traces from each resume to the next pause, with no hole");
-	tap_case(resumes_while_throttled, "a resume in a throttled group works, or leaves a mark");
-	tap_case(cycles_take_turns, "overflows of cycles pause and resume the trace");
-	return tap_finish();
+	run_case(pauses, "an event traces from each resume to the next pause, with no hole");
+	run_case(resumes_while_throttled, "a resume in a throttled group works, or leaves a mark");
+	run_case(cycles_take_turns, "overflows of cycles pause and resume the trace");
+	finish_cases();
 }

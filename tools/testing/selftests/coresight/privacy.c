@@ -92,7 +92,7 @@ static void capture_secret(void)
 
 static void ring_after_capture(void)
 {
-	expect(tap_passed(tap_spawn(capture_secret)));
+	expect(child_passed(spawn(capture_secret)));
 	stranger_records();
 }
 
@@ -112,20 +112,21 @@ static void capture_after_others(void)
 
 int main(void)
 {
+	begin_cases();
 	begin_test();
 	cpu = nth_cpu(&cpus, 0);
 	write_for_now(PARANOID, "2");
 	for (sink = sinks; sink < sinks + nr_sinks; sink++) {
 		if (!CPU_ISSET(cpu, &sink->reached_by))
 			continue;
-		tap_case(ring_after_ring, "a ring on %s has nothing of the last user's recording",
+		run_case(ring_after_ring, "a ring on %s has nothing of the last user's recording",
 			 sink->name);
 		if (sink->kind == TRBE)
 			continue;
-		tap_case(ring_after_capture, "a ring on %s has nothing of the last capture",
+		run_case(ring_after_capture, "a ring on %s has nothing of the last capture",
 			 sink->name);
-		tap_case(capture_after_others, "/dev/%s has its last capture alone, for root alone",
+		run_case(capture_after_others, "/dev/%s has its last capture alone, for root alone",
 			 sink->name);
 	}
-	return tap_finish();
+	finish_cases();
 }

@@ -173,17 +173,18 @@ static void high_watermark(void)
 
 int main(void)
 {
+	begin_cases();
 	begin_test();
 	cpu = nth_cpu(&cpus, 0);
 
-	tap_case(unknown_sink, "an unknown sink gets ENODEV, and one line however often");
+	run_case(unknown_sink, "an unknown sink gets ENODEV, and one line however often");
 	for (bad_event = bad_events; bad_event < bad_events + ARRAY_SIZE(bad_events); bad_event++)
-		tap_case(open_bad_event, "%s gets EINVAL", bad_event->name);
-	tap_case(options_follow_hardware, "an option is taken just where the hardware has it");
-	tap_case(mixed_filters, "a range beside a start filter gets EOPNOTSUPP");
-	tap_case(sized_start, "a start filter with a size gets EOPNOTSUPP");
-	tap_case(endless_range, "a range past the end of memory gets EOPNOTSUPP");
-	tap_case(too_many_ranges, "one range more than the comparators hold gets EOPNOTSUPP");
-	tap_case(high_watermark, "a watermark that trace cannot reach gets ENOMEM at mmap");
-	return tap_finish();
+		run_case(open_bad_event, "%s gets EINVAL", bad_event->name);
+	run_case(options_follow_hardware, "an option is taken just where the hardware has it");
+	run_case(mixed_filters, "a range beside a start filter gets EOPNOTSUPP");
+	run_case(sized_start, "a start filter with a size gets EOPNOTSUPP");
+	run_case(endless_range, "a range past the end of memory gets EOPNOTSUPP");
+	run_case(too_many_ranges, "one range more than the comparators hold gets EOPNOTSUPP");
+	run_case(high_watermark, "a watermark that trace cannot reach gets ENOMEM at mmap");
+	finish_cases();
 }

@@ -31,8 +31,8 @@ static void defend(pid_t thread, int on_cpu, const char *cause)
 	klog_watch();
 	pin(cpu);
 	event = prepare(NULL, thread, on_cpu, MIB);
-	rival = tap_spawn(rival_is_refused);
-	expect(tap_passed(rival));
+	rival = spawn(rival_is_refused);
+	expect(child_passed(rival));
 	expect_log(text("perf event of %s refused: %s", klog_name(rival), klog_name(getpid())),
 		   cause);
 	expect_eq(ids_held(default_sink(cpu)), 1);
@@ -97,15 +97,16 @@ int main(void)
 {
 	const struct sink *end;
 
+	begin_cases();
 	begin_test();
 	cpu = nth_cpu(&busiest_sink()->default_of, 0);
 	neighbour = nth_cpu(&busiest_sink()->default_of, 1);
-	tap_require(neighbour >= 0, "two CPUs on one sink");
+	require(neighbour >= 0, "two CPUs on one sink");
 
-	tap_case(same_cpu, "a second recording of a CPU gets EBUSY, and the holder's name");
-	tap_case(same_task, "a second recording of a task gets EBUSY, and the holder's name");
-	tap_case(task_beside_cpu, "a task's recording beside a CPU's gets EBUSY");
-	tap_case(cpu_beside_task, "a CPU's recording beside a task's gets EBUSY");
+	run_case(same_cpu, "a second recording of a CPU gets EBUSY, and the holder's name");
+	run_case(same_task, "a second recording of a task gets EBUSY, and the holder's name");
+	run_case(task_beside_cpu, "a task's recording beside a CPU's gets EBUSY");
+	run_case(cpu_beside_task, "a CPU's recording beside a task's gets EBUSY");
 
 	end = sinks + nr_sinks;
 	for (const struct sink *first = sinks; first < end; first++) {
@@ -116,11 +117,11 @@ int main(void)
 				continue;
 			parties[0] = (struct party){ cpu, first };
 			parties[1] = (struct party){ neighbour, second };
-			tap_case(
+			run_case(
 				compete,
 				"of two users on %s and %s, the loser is told and gets no foreign trace",
 				first->name, second->name);
 		}
 	}
-	return tap_finish();
+	finish_cases();
 }

@@ -100,17 +100,18 @@ static void sysfs_beside_perf(void)
 
 int main(void)
 {
+	begin_cases();
 	begin_test();
 	near = nth_cpu(&cpus, 0);
 	far = nth_cpu(&cpus, CPU_COUNT(&cpus) - 1);
-	tap_require(!CPU_ISSET(far, &default_sink(near)->reached_by) &&
-			    default_sink(near)->kind != TRBE,
-		    "CPUs with separate TMCs");
+	require(!CPU_ISSET(far, &default_sink(near)->reached_by) &&
+			default_sink(near)->kind != TRBE,
+		"CPUs with separate TMCs");
 
-	tap_case(unreachable, "a sink that the CPUs do not reach gets ENXIO");
-	tap_case(migration, "a thread's event follows it between sinks, with distinct IDs");
-	tap_case(migration_from_a_named_sink, "a run out of reach of the named sink is a hole");
-	tap_case(side_by_side, "two users record tasks side by side, with no hole");
-	tap_case(sysfs_beside_perf, "sysfs captures on one sink while perf records on another");
-	return tap_finish();
+	run_case(unreachable, "a sink that the CPUs do not reach gets ENXIO");
+	run_case(migration, "a thread's event follows it between sinks, with distinct IDs");
+	run_case(migration_from_a_named_sink, "a run out of reach of the named sink is a hole");
+	run_case(side_by_side, "two users record tasks side by side, with no hole");
+	run_case(sysfs_beside_perf, "sysfs captures on one sink while perf records on another");
+	finish_cases();
 }

@@ -99,13 +99,14 @@ static void lost(void)
 
 int main(void)
 {
+	begin_cases();
 	begin_test();
 	cpu = nth_cpu(&cpus, CPU_COUNT(&cpus) - 1);
 	sink = default_sink(cpu);
 
-	tap_case(ids_and_paths,
+	run_case(ids_and_paths,
 		 "an ID is taken, its path enabled and disabled, and the ID released");
-	tap_case(delivered, "the bytes delivered are those in the ring");
-	tap_case(lost, "each hole is reported, with the bytes dropped");
-	return tap_finish();
+	run_case(delivered, "the bytes delivered are those in the ring");
+	run_case(lost, "each hole is reported, with the bytes dropped");
+	finish_cases();
 }

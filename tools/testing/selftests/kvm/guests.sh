@@ -4,8 +4,9 @@
 # on its own thread, level and machine, or not at all.
 # shellcheck disable=SC2317 # check calls the functions
 here=$(realpath "$(dirname "$0")")
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$here/../lib/tap.sh"
+# shellcheck source=tools/testing/selftests/lib/case.sh
+. "$here/../lib/case.sh"
+begin
 
 PMU=/sys/bus/event_source/devices/cs_etm
 [[ -e /dev/kvm && -e $PMU/cpu0 ]] || unsuited 'KVM and a trace unit'

@@ -38,6 +38,14 @@ void enter_own_folder(void)
 	program = text(".%s", name);
 }
 
+glob_t find_files(const char *pattern)
+{
+	glob_t files = {};
+
+	glob(pattern, 0, NULL, &files);
+	return files;
+}
+
 bool exists(const char *path)
 {
 	return !access(path, F_OK);

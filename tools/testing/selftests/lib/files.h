@@ -3,11 +3,12 @@
 #ifndef SELFTESTS_FILES_H
 #define SELFTESTS_FILES_H
 
+#include <glob.h>
 #include <stddef.h>
 
-#include "tap.h"
+#include "expect.h"
 
-PRINTS(1, 2) char *text(const char *format, ...);
+__attribute((format(printf, 1, 2))) char *text(const char *format, ...);
 
 /* A filter cannot name /proc/self/exe: the perf core would take two locks in the wrong order. */
 const char *own_path(void);
@@ -15,6 +16,7 @@ const char *own_path(void);
 /* Afterwards own_path() serves a user who may not enter the folders above. */
 void enter_own_folder(void);
 
+glob_t find_files(const char *pattern);
 bool exists(const char *path);
 void *read_bytes(const char *path, size_t *size);
 char *read_text(const char *path);

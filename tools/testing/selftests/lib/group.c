@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "case.h"
 #include "files.h"
 #include "group.h"
 
@@ -63,7 +64,7 @@ void require_counters(void)
 	struct perf_event_attr attr = cycles_attr(0);
 	struct event event;
 
-	tap_require(!event_open(&event, &attr, THIS_THREAD, ANY_CPU), "a counter of cycles");
+	require(!event_open(&event, &attr, THIS_THREAD, ANY_CPU), "a counter of cycles");
 	event_close(&event);
 }
 

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "expect.h"
 #include "files.h"
 #include "memory.h"
-#include "tap.h"
 
 #define LINE_SIZE 256
 

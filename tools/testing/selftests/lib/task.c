@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <grp.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "expect.h"
 #include "files.h"
-#include "tap.h"
 #include "task.h"
+
+/* Only a hang comes near this. */
+#define TIME_LIMIT_SECONDS 600
 
 int next_cpu(const cpu_set_t *set, int after)
 {
@@ -76,4 +81,35 @@ void become_user(uid_t user)
 	/* The change clears both. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_DUMPABLE, 1);
+}
+
+void allow_seconds(unsigned int seconds)
+{
+	alarm(seconds + TIME_LIMIT_SECONDS);
+}
+
+pid_t spawn(void (*body)(void))
+{
+	pid_t child;
+
+	fflush(stdout);
+	child = fork();
+	expect(child >= 0);
+	if (child)
+		return child;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	allow_seconds(0);
+	body();
+	exit(EXIT_SUCCESS);
+}
+
+bool child_passed(pid_t child)
+{
+	int status;
+
+	child = waitpid(child, &status, 0);
+	expect(child > 0);
+	if (WIFSIGNALED(status))
+		printf("# process %d: %s\n", child, strsignal(WTERMSIG(status)));
+	return !status;
 }

@@ -140,7 +140,7 @@ static void walk_operation(void)
 static void add_walk(bool (*try)(void), const char *name)
 {
 	operation = try;
-	tap_case(walk_operation, "%s: %s", sink ?: pmu->name, name);
+	run_case(walk_operation, "%s: %s", sink ?: pmu->name, name);
 }
 
 /* Only a buffer of over 1 MiB is made of single pages. */
@@ -162,6 +162,7 @@ int main(void)
 {
 	glob_t devices = find_files("/dev/tmc_*");
 
+	begin_cases();
 	require_injection();
 	drivers_read();
 	cpu = nth_cpu(&cpus, 0);
@@ -188,7 +189,7 @@ int main(void)
 			walk_rings();
 		add_walk(try_capture, "capturing through sysfs, and reading");
 		if (strstr(sink, "etr"))
-			tap_case(walk_large_capture, "%s: the same, with a large buffer", sink);
+			run_case(walk_large_capture, "%s: the same, with a large buffer", sink);
 	}
-	return tap_finish();
+	finish_cases();
 }

@@ -55,7 +55,7 @@ static void record(void)
 	work(400 * 1000);
 	expect(event.control->aux_head);
 	reach_stage();
-	tap_spawn(work_for_ever);
+	spawn(work_for_ever);
 	nap();
 	reach_stage();
 	event_unmap(&event);
@@ -72,7 +72,7 @@ static void killed(void)
 	expect(!prctl(PR_SET_CHILD_SUBREAPER, 1));
 	for (int kind = 0; kind < 2; kind++) {
 		whole_cpu = kind;
-		tap_spawn(record);
+		spawn(record);
 		while (wait(&status) > 0)
 			expect_eq(status, SIGKILL);
 	}
@@ -195,20 +195,21 @@ static void open_file_pins(void)
 
 int main(void)
 {
+	begin_cases();
 	drivers_read();
 	cpu = nth_cpu(&cpus, 0);
 	for_each_pmu(pmu) {
 		for (last_stage = 0; last_stage < ARRAY_SIZE(stages); last_stage++)
-			tap_case(killed, "%s: a recorder is killed when it has %s", pmu->name,
+			run_case(killed, "%s: a recorder is killed when it has %s", pmu->name,
 				 stages[last_stage]);
-		tap_case(mapping_pins, "%s: a mapping alone keeps the modules", pmu->name);
-		tap_case(shared_ring_pins, "%s: so does a ring that outlives its event", pmu->name);
+		run_case(mapping_pins, "%s: a mapping alone keeps the modules", pmu->name);
+		run_case(shared_ring_pins, "%s: so does a ring that outlives its event", pmu->name);
 		if (nr_pmus > 1)
-			tap_case(foreign_ring_is_left_alone, "%s: no other PMU writes to its ring",
+			run_case(foreign_ring_is_left_alone, "%s: no other PMU writes to its ring",
 				 pmu->name);
 	}
 	pmu = pmus;
 	if (find_files("/dev/tmc_*").gl_pathc)
-		tap_case(open_file_pins, "a sink's open file outlasts the modules that can unload");
-	return tap_finish();
+		run_case(open_file_pins, "a sink's open file outlasts the modules that can unload");
+	finish_cases();
 }

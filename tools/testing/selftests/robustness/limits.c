@@ -38,7 +38,7 @@ static void log_is_limited(void)
 
 	klog_watch();
 	began = time(NULL);
-	expect(tap_passed(tap_spawn(be_refused)));
+	expect(child_passed(spawn(be_refused)));
 	lines = occurrences(klog_lines(true), "\n");
 	expect_that(lines, <=, BURST * ((time(NULL) - began + 1) / INTERVAL_SECONDS + 2));
 }
@@ -82,14 +82,15 @@ static void capture_size_is_limited(void)
 
 int main(void)
 {
+	begin_cases();
 	drivers_read();
 	cpu = nth_cpu(&cpus, 0);
 	for_each_pmu(pmu) {
-		tap_case(ring_is_locked_memory, "%s: a ring counts as locked memory", pmu->name);
-		tap_case(sink_adds_little, "%s: the driver adds little to a large ring", pmu->name);
-		tap_case(log_is_limited, "%s: a user's refusals cannot flood the log", pmu->name);
+		run_case(ring_is_locked_memory, "%s: a ring counts as locked memory", pmu->name);
+		run_case(sink_adds_little, "%s: the driver adds little to a large ring", pmu->name);
+		run_case(log_is_limited, "%s: a user's refusals cannot flood the log", pmu->name);
 	}
 	if (find_files(DEVICES "*/buffer_size").gl_pathc)
-		tap_case(capture_size_is_limited, "a capture takes up to 256 MiB");
-	return tap_finish();
+		run_case(capture_size_is_limited, "a capture takes up to 256 MiB");
+	finish_cases();
 }

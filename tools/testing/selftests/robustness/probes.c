@@ -126,8 +126,9 @@ int main(void)
 {
 	const char *only = getenv("MODULE") ?: "";
 
+	begin_cases();
 	require_injection();
-	tap_require(exists(text("/sys/module/%s", only)), "the module that MODULE names");
+	require(exists(text("/sys/module/%s", only)), "the module that MODULE names");
 	drivers_read();
 	inject_only_for_modules();
 	for (module = modules; module < modules + nr_modules; module++) {
@@ -136,11 +137,11 @@ int main(void)
 		/* It allocates nothing. */
 		if (!strcmp(module->name, "tracewell_multiplex"))
 			continue;
-		tap_case(in_loader, "loading %s", module->name);
+		run_case(in_loader, "loading %s", module->name);
 		if (is_spe())
-			tap_case(in_hotplug_thread, "making SPE's PMU, as its first CPU does");
+			run_case(in_hotplug_thread, "making SPE's PMU, as its first CPU does");
 		if (!strcmp(module->name, "tracewell_etm4") && CPU_COUNT(&cpus) > 1)
-			tap_case(on_late_cpu, "a CPU that was offline brings its ETM");
+			run_case(on_late_cpu, "a CPU that was offline brings its ETM");
 	}
-	return tap_finish();
+	finish_cases();
 }

@@ -69,7 +69,7 @@ static void start_recorder(void)
 
 static void record_and_kill(void)
 {
-	pid_t child = tap_spawn(start_recorder);
+	pid_t child = spawn(start_recorder);
 	int status;
 
 	setpgid(child, child);
@@ -88,7 +88,7 @@ static void repeat_job(void)
 {
 	expect(!prctl(PR_SET_CHILD_SUBREAPER, 1));
 	while (!race->over) {
-		tap_allow(0);
+		allow_seconds(0);
 		job();
 	}
 }
@@ -99,7 +99,7 @@ static void start(void (*new_job)(void))
 
 	job = new_job;
 	seed_with(seed << 8 | started++);
-	tap_spawn(repeat_job);
+	spawn(repeat_job);
 }
 
 static bool is_possible(enum operation operation, unsigned int index)
@@ -147,7 +147,7 @@ static void run_race(void)
 	time_t end = time(NULL) + duration;
 	unsigned int failed = 0;
 
-	tap_allow(duration + GRACE_SECONDS);
+	allow_seconds(duration + GRACE_SECONDS);
 	for (unsigned int i = 0; i < NR_RECORDERS; i++)
 		start(record_and_kill);
 	for (unsigned int i = 0; i < ARRAY_SIZE(disturbers); i++)
@@ -156,7 +156,7 @@ static void run_race(void)
 		take_turn();
 	race->over = true;
 	for (unsigned int i = 0; i < NR_RECORDERS + ARRAY_SIZE(disturbers); i++)
-		failed += !tap_passed(-1);
+		failed += !child_passed(-1);
 	calm_down();
 	expect_eq(failed, 0);
 }
@@ -174,9 +174,10 @@ static void is_sound(void)
 
 int main(void)
 {
-	tap_require(getenv("DURATION"), "DURATION in its environment");
+	begin_cases();
+	require(getenv("DURATION"), "DURATION in its environment");
 	drivers_read();
-	tap_require(CPU_COUNT(&cpus) > 1, "two CPUs");
+	require(CPU_COUNT(&cpus) > 1, "two CPUs");
 	seed = setting("SEED", 1);
 	duration = setting("DURATION", 15);
 	can_capture = find_files("/dev/tmc_*").gl_pathc;
@@ -185,9 +186,9 @@ int main(void)
 	race->slowness = setting("SLOWNESS", 1);
 
 	printf("# SEED=%lu DURATION=%lu\n", seed, duration);
-	tap_case(run_race, "each process of the race ends as it should");
-	tap_case(each_succeeded, "each operation succeeded at times");
+	run_case(run_race, "each process of the race ends as it should");
+	run_case(each_succeeded, "each operation succeeded at times");
 	for_each_pmu(pmu)
-		tap_case(is_sound, "%s: nothing is held, and each CPU records exactly", pmu->name);
-	return tap_finish();
+		run_case(is_sound, "%s: nothing is held, and each CPU records exactly", pmu->name);
+	finish_cases();
 }

@@ -205,21 +205,22 @@ static void ring_comes_late(void)
 
 int main(void)
 {
+	begin_cases();
 	require_spe();
 	cpus = allowed_cpus();
-	tap_require(CPU_COUNT(&cpus) > 1, "two CPUs with SPE");
-	tap_case(laps_lose_nothing, "a reader that keeps up loses nothing");
-	tap_case(reader_wakes_at_watermark, "the reader wakes at the watermark");
-	tap_case(short_slices_are_sampled, "slices shorter than the period are sampled");
-	tap_case(thread_is_followed, "a thread is followed from CPU to CPU");
-	tap_case(snapshot_has_whole_records, "a snapshot has the latest records, whole");
-	tap_case(ring_goes_while_sampling, "the ring can be unmapped under a live event");
+	require(CPU_COUNT(&cpus) > 1, "two CPUs with SPE");
+	run_case(laps_lose_nothing, "a reader that keeps up loses nothing");
+	run_case(reader_wakes_at_watermark, "the reader wakes at the watermark");
+	run_case(short_slices_are_sampled, "slices shorter than the period are sampled");
+	run_case(thread_is_followed, "a thread is followed from CPU to CPU");
+	run_case(snapshot_has_whole_records, "a snapshot has the latest records, whole");
+	run_case(ring_goes_while_sampling, "the ring can be unmapped under a live event");
 	for (int i = 0; i < 2; i++) {
 		cpu = nth_cpu(&cpus, i);
-		tap_case(full_ring_recovers, "a full ring is flagged, and CPU %d goes on", cpu);
+		run_case(full_ring_recovers, "a full ring is flagged, and CPU %d goes on", cpu);
 	}
-	tap_case(ring_comes_late, "an event that runs before it has a ring samples once it has");
+	run_case(ring_comes_late, "an event that runs before it has a ring samples once it has");
 	if (!access(online_file(), W_OK))
-		tap_case(cpu_comes_back, "a CPU that went offline while sampling samples again");
-	return tap_finish();
+		run_case(cpu_comes_back, "a CPU that went offline while sampling samples again");
+	finish_cases();
 }

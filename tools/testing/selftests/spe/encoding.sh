@@ -3,8 +3,9 @@
 # The caps keep their form, an administrator can replace the encoding, and perf records it.
 # shellcheck disable=SC2317 # check calls the functions
 
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=tools/testing/selftests/lib/case.sh
+. "$(dirname "$0")/../lib/case.sh"
+begin
 
 pmu=/sys/bus/event_source/devices/arm_spe_0
 [[ -d $pmu ]] || unsuited SPE

@@ -95,12 +95,13 @@ int main(void)
 {
 	cpu_set_t cpus;
 
+	begin_cases();
 	require_spe();
 	require_counters();
 	cpus = allowed_cpus();
 	cpu = nth_cpu(&cpus, 0);
-	tap_case(throttled_by_clock, "sampling goes on while a timer is throttled");
-	tap_case(throttled_by_cycles, "sampling goes on while cycles are throttled");
-	tap_case(loses_counter, "a wait for a counter is marked, and sampling goes on");
-	return tap_finish();
+	run_case(throttled_by_clock, "sampling goes on while a timer is throttled");
+	run_case(throttled_by_cycles, "sampling goes on while cycles are throttled");
+	run_case(loses_counter, "a wait for a counter is marked, and sampling goes on");
+	finish_cases();
 }

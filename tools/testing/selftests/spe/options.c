@@ -194,17 +194,18 @@ static void levels_are_excluded(void)
 
 int main(void)
 {
+	begin_cases();
 	require_spe();
-	tap_case(period_is_kept, "samples come at the period");
-	tap_case(types_are_filtered, "the type filters");
-	tap_case(events_are_filtered, "event_filter");
-	tap_case(latency_is_filtered, "min_latency");
+	run_case(period_is_kept, "samples come at the period");
+	run_case(types_are_filtered, "the type filters");
+	run_case(events_are_filtered, "event_filter");
+	run_case(latency_is_filtered, "min_latency");
 	if (HAVE_CONFIG3 && pmu_has("format/inv_event_filter"))
-		tap_case(events_are_barred, "inv_event_filter");
+		run_case(events_are_barred, "inv_event_filter");
 	if (pmu_has("format/discard"))
-		tap_case(discarding_stores_nothing, "discard");
-	tap_case(addresses_are_right, "virtual and physical addresses");
-	tap_case(time_is_the_counter, "timestamps");
-	tap_case(levels_are_excluded, "user space, the kernel, and both");
-	return tap_finish();
+		run_case(discarding_stores_nothing, "discard");
+	run_case(addresses_are_right, "virtual and physical addresses");
+	run_case(time_is_the_counter, "timestamps");
+	run_case(levels_are_excluded, "user space, the kernel, and both");
+	finish_cases();
 }

@@ -120,7 +120,7 @@ static void threads_need_rights(void)
 static void namespace_gets_no_threads(void)
 {
 	expect(!unshare(CLONE_NEWPID));
-	expect(tap_passed(tap_spawn(expect_no_threads)));
+	expect(child_passed(spawn(expect_no_threads)));
 }
 
 static void children_keep_the_rights(void)
@@ -136,8 +136,8 @@ static void children_keep_the_rights(void)
 	event = open_ring(&attr, THIS_THREAD, sched_getcpu(), MIB);
 	event_enable(&event);
 	become_user(NOBODY);
-	child = tap_spawn(run_spin);
-	expect(tap_passed(child));
+	child = spawn(run_spin);
+	expect(child_passed(child));
 	event_disable(&event);
 
 	profile = collect(&event);
@@ -150,16 +150,17 @@ int main(void)
 {
 	const char *paranoid;
 
+	begin_cases();
 	require_spe();
 	paranoid = read_text(PARANOID);
 	write_text(PARANOID, "2");
-	tap_case(frequency_is_refused, "frequency mode is refused");
-	tap_case(missing_filters_are_refused, "filters that the CPU lacks are refused");
-	tap_case(small_buffer_is_refused, "a buffer of one page is refused");
-	tap_case(physical_values_need_rights, "physical addresses and time need rights");
-	tap_case(threads_need_rights, "thread IDs need rights");
-	tap_case(namespace_gets_no_threads, "a PID namespace gets no foreign thread IDs");
-	tap_case(children_keep_the_rights, "children inherit the opener's rights");
+	run_case(frequency_is_refused, "frequency mode is refused");
+	run_case(missing_filters_are_refused, "filters that the CPU lacks are refused");
+	run_case(small_buffer_is_refused, "a buffer of one page is refused");
+	run_case(physical_values_need_rights, "physical addresses and time need rights");
+	run_case(threads_need_rights, "thread IDs need rights");
+	run_case(namespace_gets_no_threads, "a PID namespace gets no foreign thread IDs");
+	run_case(children_keep_the_rights, "children inherit the opener's rights");
 	write_text(PARANOID, paranoid);
-	return tap_finish();
+	finish_cases();
 }

@@ -60,10 +60,11 @@ static void chase_is_attributed(void)
 
 int main(void)
 {
+	begin_cases();
 	require_spe();
-	tap_require(pmu_has("caps/data_source_0"), "an encoding of data sources");
+	require(pmu_has("caps/data_source_0"), "an encoding of data sources");
 	for (level = levels; level < levels + ARRAY_SIZE(levels); level++)
-		tap_case(chase_is_attributed, "a chase sized for %s is served from there",
+		run_case(chase_is_attributed, "a chase sized for %s is served from there",
 			 level->source);
-	return tap_finish();
+	finish_cases();
 }

@@ -3,8 +3,9 @@
 # Sampling outlasts hotplug, and where the machine has them, deep idle and the board's faults.
 # shellcheck disable=SC2317 # check calls the functions
 here=$(realpath "$(dirname "$0")")
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$here/../lib/tap.sh"
+# shellcheck source=tools/testing/selftests/lib/case.sh
+. "$here/../lib/case.sh"
+begin
 
 cpu=$(($(nproc) - 1))
 [[ -d /sys/bus/event_source/devices/arm_spe_0 && $cpu -gt 0 ]] || unsuited 'SPE on two CPUs'

@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # Each record's own context packet names the thread that ran.
 # shellcheck disable=SC2317 # check calls the functions
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=tools/testing/selftests/lib/case.sh
+. "$(dirname "$0")/../lib/case.sh"
+begin
 
 [[ -d /sys/bus/event_source/devices/arm_spe_0 ]] || unsuited SPE
 (($(nproc) > 1)) || unsuited 'two CPUs'

@@ -4,8 +4,9 @@
 # shellcheck disable=SC2317 # check calls the functions
 
 here=$(realpath "$(dirname "$0")")
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$here/../lib/tap.sh"
+# shellcheck source=tools/testing/selftests/lib/case.sh
+. "$here/../lib/case.sh"
+begin
 
 [[ -d /sys/bus/event_source/devices/arm_spe_0 ]] || unsuited SPE
 (($(nproc) > 1)) || unsuited 'two CPUs'

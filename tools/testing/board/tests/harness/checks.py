@@ -14,8 +14,9 @@ from .tools import BOARD
 PRELUDE = """
 shared=$PWD
 touch /tmp/empty && mount --bind /tmp/empty /proc/kallsyms
-. /board/selftests/lib/tap.sh
+. /board/selftests/lib/case.sh
 workload=/board/selftests/coresight/helpers/workload
+selftests() { ktap_test_result "$* as a whole" /board/selftests/run "$@"; }
 record() { perf record -q --no-buildid --no-bpf-event -o perf.data "$@"; }
 traces() {
     record -e cs_etm//u -- taskset -c "${1:-0}" $workload a=500
@@ -41,7 +42,7 @@ def relay(title: str, *command: str) -> None:
 
 def boot(title: str, options: str, script: str, *selftests: str) -> None:
     """Runs the kselftests, and then the script's checks."""
-    first = f"/board/selftests/run {' '.join(selftests)} || failures=1" if selftests else ""
+    first = f"selftests {' '.join(selftests)}" if selftests else ""
     run = [f"{BOARD}/run", "--cpus", "2", "--timeout", "3600", *options.split()]
     relay(title, *run, "--", "bash", "-c", f"{PRELUDE}\n{first}\n{script}\nfinish")
 

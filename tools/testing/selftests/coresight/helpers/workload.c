@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 #include "../lib/loops.h"
-#include "lib/tap.h"
+#include "lib/expect.h"
 #include "lib/task.h"
 
 static void tour(unsigned long count)
@@ -42,14 +42,14 @@ static void together(unsigned long count)
 		exit(0);
 	}
 	for_each_cpu(cpu, &allowed)
-		expect(tap_passed(-1));
+		expect(child_passed(-1));
 }
 
 static void child_first(void)
 {
 	pid_t child = fork();
 
-	expect(!child || tap_passed(child));
+	expect(!child || child_passed(child));
 }
 
 static void take_step(const char *step, const char *value)

@@ -55,5 +55,5 @@ void expect_nothing_claimed(void)
 void begin_test(void)
 {
 	topology_read();
-	tap_after_each(expect_nothing_claimed);
+	after_each_case(expect_nothing_claimed);
 }

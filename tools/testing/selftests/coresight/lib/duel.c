@@ -92,10 +92,10 @@ void duel(struct party parties[2])
 
 	for (side = 0; side < 2; side++) {
 		shared->parties[side] = parties[side];
-		parties[side].pid = tap_spawn(take_part);
+		parties[side].pid = spawn(take_part);
 	}
 	/* In any order, since a side that fails leaves the other waiting. */
-	expect(tap_passed(-1) && tap_passed(-1));
+	expect(child_passed(-1) && child_passed(-1));
 	for (side = 0; side < 2; side++)
 		parties[side].holes = shared->parties[side].holes;
 }

@@ -3,8 +3,9 @@
 # Records the workload with stock perf, and counts its loops with both decoders.
 
 here=$(realpath "$(dirname "$0")")
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$here/../lib/tap.sh"
+# shellcheck source=tools/testing/selftests/lib/case.sh
+. "$here/../lib/case.sh"
+begin
 
 PMU=/sys/bus/event_source/devices/cs_etm
 NR_IDS=111
@@ -16,7 +17,7 @@ cp "$here/helpers/workload" "$workload"
 # Lists of CPUs, with commas, by sink.
 declare -A reached_by default_of
 declare -a sink_of
-"$here/helpers/sinks" >sinks || { cat sinks; finish; }
+"$here/helpers/sinks" >sinks || ktap_exit_fail_msg "$(<sinks)"
 while read -r sink reach default; do
 	reached_by[$sink]=$reach
 	default_of[$sink]=$default

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "lib/event.h"
-#include "lib/tap.h"
+#include "lib/case.h"
 #include "lib/task.h"
 
 #define PMU	"cs_etm"

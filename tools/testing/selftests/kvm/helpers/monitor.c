@@ -15,7 +15,7 @@
 
 #include "../lib/code.h"
 #include "../lib/guest.h"
-#include "lib/tap.h"
+#include "lib/expect.h"
 #include "lib/task.h"
 
 #define KERNEL_RUNS 2

@@ -11,7 +11,7 @@
 
 #include "code.h"
 #include "guest.h"
-#include "lib/tap.h"
+#include "lib/expect.h"
 
 #define CORE(name) \
 	(KVM_REG_ARM64 | KVM_REG_SIZE_U64 | KVM_REG_ARM_CORE | KVM_REG_ARM_CORE_REG(name))

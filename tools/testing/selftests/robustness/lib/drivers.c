@@ -45,7 +45,7 @@ void drivers_read(void)
 	while ((line = strsep(&rest, "\n")))
 		if (!strncmp(line, "tracewell_", strlen("tracewell_")))
 			add_module(strsep(&line, " "));
-	tap_require(nr_pmus && nr_modules, "the drivers as modules");
+	require(nr_pmus && nr_modules, "the drivers as modules");
 	cpus = allowed_cpus();
 	write_for_now("/proc/sys/kernel/perf_event_paranoid", "2");
 }
@@ -73,14 +73,6 @@ void modules_restore(void)
 	for (unsigned int i = nr_modules; i--;)
 		if (!exists(text("/sys/module/%s/refcnt", modules[i].name)))
 			expect_eq(module_load(&modules[i]), 0);
-}
-
-glob_t find_files(const char *pattern)
-{
-	glob_t files = {};
-
-	glob(pattern, 0, NULL, &files);
-	return files;
 }
 
 struct perf_event_attr plain_attr(const struct pmu *pmu)
@@ -119,5 +111,5 @@ void expect_sound(const struct pmu *pmu)
 
 	fflush(stdout);
 	expect_eq(posix_spawn(&child, path, NULL, NULL, (char *[]){ path, NULL }, environ), 0);
-	expect(tap_passed(child));
+	expect(child_passed(child));
 }

@@ -3,8 +3,7 @@
 #ifndef SELFTESTS_DRIVERS_H
 #define SELFTESTS_DRIVERS_H
 
-#include <glob.h>
-
+#include "lib/case.h"
 #include "lib/event.h"
 #include "lib/files.h"
 #include "lib/task.h"
@@ -48,8 +47,6 @@ void drivers_read(void);
 int module_load(const struct module *module);
 int module_unload(const struct module *module);
 void modules_restore(void);
-
-glob_t find_files(const char *pattern);
 
 /* An event of this thread that takes samples or trace as soon as it is mapped and enabled. */
 struct perf_event_attr plain_attr(const struct pmu *pmu);

@@ -28,7 +28,7 @@ static bool injected;
 void require_injection(void)
 {
 	for (unsigned int i = 0; i < ARRAY_SIZE(knobs); i++)
-		tap_require(exists(knobs[i]), "CONFIG_FAILSLAB and CONFIG_FAIL_PAGE_ALLOC");
+		require(exists(knobs[i]), "CONFIG_FAILSLAB and CONFIG_FAIL_PAGE_ALLOC");
 	for (unsigned int i = 0; i < ARRAY_SIZE(knobs); i++)
 		write_for_now(knobs[i], "0");
 }
@@ -40,7 +40,7 @@ static void set_stack_filter(const char *bound, unsigned long address)
 	for (unsigned int i = 0; i < ARRAY_SIZE(injectors); i++) {
 		const char *knob = text("%s/%s", injectors[i], bound);
 
-		tap_require(exists(knob), "CONFIG_FAULT_INJECTION_STACKTRACE_FILTER");
+		require(exists(knob), "CONFIG_FAULT_INJECTION_STACKTRACE_FILTER");
 		write_for_now(knob, text("%#lx", address));
 	}
 }
@@ -107,7 +107,7 @@ void walk(const struct pmu *pmu, pid_t victim, bool (*try)(void))
 	for (unsigned int clean = 0; clean < CLEAN_RUNS; nth += stride) {
 		bool harmed;
 
-		tap_allow(0);
+		allow_seconds(0);
 		harmed = try();
 		expect(injected || !harmed);
 		expect_eq(count_views(), views);

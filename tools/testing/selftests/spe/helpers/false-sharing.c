@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "lib/tap.h"
+#include "lib/expect.h"
 #include "lib/task.h"
 
 #define THREADS 2

@@ -18,7 +18,7 @@ void require_spe(void)
 	cpu_set_t cpus = {};
 	char *list;
 
-	tap_require(pmu_has("type"), "SPE");
+	require(pmu_has("type"), "SPE");
 	list = read_text(text(PMUS "%s/cpumask", pmu));
 	do {
 		long first = strtol(list, &list, 10);

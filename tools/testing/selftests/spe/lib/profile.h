@@ -7,7 +7,7 @@
 
 #include "lib/event.h"
 #include "lib/files.h"
-#include "lib/tap.h"
+#include "lib/case.h"
 #include "lib/task.h"
 
 #define PERIOD 1024

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "lib/tap.h"
+#include "lib/expect.h"
 #include "work.h"
 
 struct link {
