@@ -18,9 +18,9 @@ presets() {
 	local third rare
 
 	third=$(share 1)
-	same holes '' "$(holes)"
+	expect_no_holes
 	rare=$(share 4)
-	same holes '' "$(holes)"
+	expect_no_holes
 	echo "of $TURNS turns, $third with preset 1 and $rare with preset 4"
 	((third > TURNS / 10 && third < TURNS * 3 / 4))
 	((rare > 0 && rare < third / 2))

@@ -19,7 +19,7 @@ survives() {
 	fault "$1"
 	"${RECORD[@]}" -q -e "cs_etm/${4:+@$4}/u" --per-thread "$workload" "cpu=$cpu" a=20000
 	fault none
-	holes | grep "$2"
+	expect_hole "$2"
 	[[ ! $3 ]] || logged "$3"
 	expect_exact "$cpu" "$4"
 }
@@ -35,7 +35,7 @@ recovers() {
 
 	fault "$1"
 	interrupt mend -- -e cs_etm//u --per-thread "$workload" "cpu=$cpu" a=20000 "${PAUSE[@]}" b=700
-	holes | grep 'device failure'
+	expect_hole 'device failure'
 	tracewell report --csv | grep '^700,tick_b,'
 }
 
@@ -45,7 +45,7 @@ loses_debug_midway() {
 	watch_log
 	interrupt fault "no-debug:$cpu" -- -e cs_etm//u --per-thread "$workload" "cpu=$cpu" a=700 \
 		"${PAUSE[@]}" b=700
-	holes | grep 'device failure'
+	expect_hole 'device failure'
 	logged "CPU $cpu: firmware has withdrawn"
 }
 

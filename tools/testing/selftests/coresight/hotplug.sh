@@ -16,7 +16,7 @@ cycle() {
 task_returns() {
 	interrupt cycle -- -e cs_etm//u "$workload" "cpu=$cpu" a=500 "${PAUSE[@]}" "cpu=$cpu" b=700
 	expect_counts perf.data "$cpu:a=500" "$cpu:b=700"
-	same holes '' "$(holes)"
+	expect_no_holes
 }
 
 # The loop is pushed off its CPU in mid-run. The ring holds all of it, so no reader need keep up.
@@ -35,7 +35,7 @@ whole_cpu_ends() {
 	interrupt cycle -- -e cs_etm//u -C "$first,$cpu" -m ,16M \
 		"$workload" "cpu=$cpu" a=500 "${PAUSE[@]}" "cpu=$first" b=700
 	logged "ends on CPU $cpu, which goes offline"
-	holes | grep "CPU offline.*CPU $cpu"
+	expect_hole "CPU offline.*CPU $cpu"
 	tracewell report --csv | grep -c -e '^500,tick_a,' -e '^700,tick_b,' | grep -x 2
 	expect_exact "$cpu"
 }

@@ -14,14 +14,13 @@ STEPS=("$workload" "cpu=$cpu" a=500 "${PAUSE[@]}" b=700)
 keeps() {
 	interrupt await_deep_idle "$cpu" -- "$@" "${STEPS[@]}"
 	expect_counts perf.data "$cpu:a=500" "$cpu:b=700"
-	same holes '' "$(holes)"
+	expect_no_holes
 }
 
-# A kernel with KASAN can outrun perf, and then the loop may lie in that hole.
 kernel_has_marks() {
 	interrupt await_deep_idle "$cpu" -- -e cs_etm//uk -C "$cpu" -m ,16M "${STEPS[@]}"
-	holes | grep 'deep idle'
-	holes | grep 'slow reader' || tracewell report --csv | grep '^700,tick_b,'
+	expect_hole 'deep idle'
+	tracewell report --csv | grep '^700,tick_b,'
 }
 
 capture_goes_on() {
@@ -43,7 +42,7 @@ moves_away() {
 	interrupt await_deep_idle "$cpu" -- -e cs_etm//u "$@" \
 		"$workload" "cpu=$cpu" a=500 "cpu=${cpus[0]}" "${PAUSE[@]}" b=700 nap
 	expect_counts perf.data "${cpus[0]}:b=700" "$cpu:a=500"
-	same holes '' "$(holes)"
+	expect_no_holes
 }
 
 check 'a recording of the task' keeps -e cs_etm//u

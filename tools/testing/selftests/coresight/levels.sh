@@ -35,7 +35,9 @@ known_loop() {
 # levels MODIFIERS LEVEL...: the trace has just these.
 levels() {
 	taskset -c "$cpu" "${RECORD[@]}" -e "cs_etm//$1" --per-thread "$workload" a=10
-	same levels "${*:2}" "$({ tracewell branches --csv || true; } | cut -d, -f6 | grep -x '[0-3]' | sort -u | xargs)"
+	# The kernel's code is not at hand, so of its trace only the gaps decode.
+	even_if_unusable tracewell branches --csv >rows
+	same levels "${*:2}" "$(cut -d, -f6 rows | grep -x '[0-3]' | sort -u | xargs)"
 }
 
 unprivileged() {

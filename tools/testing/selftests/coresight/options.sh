@@ -26,7 +26,7 @@ record_loop() {
 expect_packets() {
 	local found
 
-	found=$(grep -cE "$1" packets || true)
+	found=$(grep -cE "$1" packets || (($? == 1)))
 	echo "$found packets match $1"
 	((found >= $2 && found <= ${3-found}))
 }

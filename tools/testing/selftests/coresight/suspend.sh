@@ -23,7 +23,7 @@ suspend() {
 keeps() {
 	interrupt suspend -- "${@:2}" "$workload" "cpu=$1" a=500 "${PAUSE[@]}" "cpu=$1" b=700
 	expect_counts perf.data "$1:a=500" "$1:b=700"
-	same holes '' "$(holes)"
+	expect_no_holes
 }
 
 # The loop is frozen in mid-run. The ring holds all of it, so no reader need keep up.
@@ -39,7 +39,7 @@ busy_task() {
 kernel_has_a_mark() {
 	taskset -c "$boot_cpu" "${RECORD[@]}" -q -e cs_etm//k --per-thread -m ,64M \
 		sh -c 'echo mem >/sys/power/state'
-	holes | grep 'deep idle'
+	expect_hole 'deep idle'
 }
 
 # The perf core ends a whole CPU's event when the suspend takes that CPU offline.
@@ -47,7 +47,7 @@ other_cpu_ends() {
 	interrupt suspend -- -e cs_etm//u -C "$other" -m ,16M "$workload" "cpu=$other" a=500 \
 		"${PAUSE[@]}"
 	same turns 500 "$(ticks)"
-	holes | grep "CPU offline.*CPU $other"
+	expect_hole "CPU offline.*CPU $other"
 }
 
 capture_goes_on() {

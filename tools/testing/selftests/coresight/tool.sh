@@ -19,8 +19,12 @@ id_of() { printf '%#x' "$(awk -v cpu="$1" '$2 == cpu { print $1 }' "$bus/$sink/t
 
 # refused WORDS COMMAND...
 refused() {
-	if "${@:2}" 2>errors; then false; fi
-	grep -F -- "$1" errors || { cat errors && false; }
+	local status=0
+
+	"${@:2}" 2>errors || status=$?
+	cat errors
+	((status == 1 || status == 2))
+	grep -F -- "$1" errors
 }
 
 start() {
@@ -44,7 +48,7 @@ lists_a_capture() {
 	start
 	same rows "$(printf "$sink,%s,1,sysfs\n" "$(id_of "$one"),$one" "$(id_of "$other"),$other")" \
 		"$(csv tracewell ids)"
-	same 'for a user' "$sink,$(id_of "$one"),$one,1," "$(csv as_nobody ./tracewell ids | head -1)"
+	same 'for a user' "$sink,$(id_of "$one"),$one,1," "$(csv as_nobody ./tracewell ids | sed -n 1p)"
 }
 
 packs_an_exited_program() {
@@ -54,7 +58,7 @@ packs_an_exited_program() {
 	tracewell pack "$sink" --program "$workload"
 	expect_counts perf.data "$one:a=1003" "$other:a=5" "$other:b=504"
 	same mode 600 "$(stat -c %a perf.data)"
-	if tracewell info | grep 'wrapped buffer'; then false; fi
+	expect_no_holes
 }
 
 # Reading the device ends the capture, and the dump is of that one.
@@ -99,7 +103,7 @@ marks_a_hole() {
 	echo "$size" >"$bus/$sink/buffer_size"
 	tracewell pack "$sink" --program "$workload" 2>errors
 	grep 'lost trace' errors
-	{ tracewell info || true; } | grep '^wrapped buffer'
+	even_if_unusable tracewell info | grep '^wrapped buffer'
 	perf script --itrace=i1000000000i -F event 2>&1 | grep 'AUX data lost'
 }
 
@@ -119,7 +123,10 @@ start_watch() {
 	: >watched
 	tracewell ids --watch --csv -n 0.2 >watched &
 	watcher=$!
-	until [[ -s watched ]]; do kill -0 "$watcher" && sleep 0.1; done
+	until [[ -s watched ]]; do
+		kill -0 "$watcher"
+		sleep 0.1
+	done
 }
 
 # watched PID: its IDs in its first row; then its sums of taken, released, holes and bytes.

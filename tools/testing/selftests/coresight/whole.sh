@@ -8,38 +8,57 @@
 ((${#cpus[@]} > 1 && ${#cpus[@]} <= NR_IDS)) || unsuited '2 to 111 CPUs'
 cpu=${cpus[-1]}
 
-# whole TURNS COMMAND...: any run may be held up and lose trace, but only with a mark, and not all.
-whole() {
-	local found
-
-	for _ in {1..8}; do
-		"${@:2}"
-		found=$(ticks)
-		((found == $1)) && return
-		echo "$found of $1 turns"
-		((found < $1))
-		holes | grep .
+# Perf answers a ping between its passes over the rings, so two have a whole pass between them.
+await_reader() {
+	for _ in 1 2; do
+		echo ping >control
+		read -r _ <ack
 	done
-	false
+}
+
+# in_rounds ROUNDS STEP PERF_ARGUMENT...: the workload takes STEP again each time that perf has read
+# the rings. They hold a round, so a reader that is held up loses nothing.
+in_rounds() {
+	local round steps=() perf
+
+	for ((round = 0; round < $1; round++)); do steps+=("$2" "${PAUSE[@]}"); done
+	rm -f fifo control ack
+	mkfifo fifo control ack
+	"${RECORD[@]}" --control fifo:control,ack "${@:3}" "$workload" "${steps[@]}" &
+	perf=$!
+	for ((round = 0; round < $1; round++)); do
+		: <fifo
+		await_reader
+		: >fifo
+	done
+	wait "$perf"
+}
+
+expect_whole() {
+	same turns "$1" "$(ticks)"
+	expect_no_holes
 }
 
 counter() { cat "/sys/bus/coresight/devices/$1/$2"; }
 
-# The naps give the reader time, and each loop is still several times the ETF's size.
+# A round is several times the ETF's size. The filter keeps the waits of the pacing out of the trace.
 one_thread() {
-	local before cpu=${reached_by[$1]##*,}
+	local before
 
 	before=$(counter "$1" bytes_delivered)
-	whole 600000 "${RECORD[@]}" -e "cs_etm/@$1/u" --per-thread -m ,512K \
-		"$workload" "cpu=$cpu" a=200000 nap a=200000 nap a=200000
+	taskset -pc "${reached_by[$1]##*,}" $BASHPID
+	in_rounds 6 paced=100000 -e "cs_etm/@$1/u" --per-thread -m ,512K \
+		--filter "filter loop_a / tick_a @ $workload"
+	expect_whole 600000
 	(($(counter "$1" bytes_delivered) - before > 600000))
 }
 
 busy_cpus() {
 	local four=("${cpus[@]:0:4}")
 
-	whole $((${#four[@]} * 150000)) taskset -c "$(IFS=, && echo "${four[*]}")" \
-		"${RECORD[@]}" -e cs_etm//u -m ,1M "$workload" together=150000
+	taskset -pc "$(IFS=, && echo "${four[*]}")" $BASHPID
+	in_rounds 3 together=50000 -e cs_etm//u -m ,1M
+	expect_whole $((${#four[@]} * 150000))
 }
 
 # Stock perf starts afresh at each piece, so it counts right only if each has its sync points.
@@ -48,8 +67,8 @@ pieces() {
 	local one=${cpus[0]} ring=64K
 
 	[[ ${sink_of[cpu]} != trbe* ]] || ring=32K
-	whole 16000 taskset -c "$one,$cpu" "${RECORD[@]}" -e cs_etm//u -m ",$ring" \
-		"$workload" together=8000
+	taskset -c "$one,$cpu" "${RECORD[@]}" -e cs_etm//u -m ",$ring" "$workload" together=8000
+	expect_no_holes
 	expect_counts perf.data "$one:a=8000" "$cpu:a=8000"
 }
 
@@ -57,7 +76,7 @@ pieces() {
 stopped_reader() {
 	local perf
 
-	mkfifo fifo
+	[[ -p fifo ]] || mkfifo fifo
 	"${RECORD[@]}" -e cs_etm//u --per-thread -m ,128K "$workload" "cpu=$cpu" \
 		give=fifo take=fifo a=200000 give=fifo take=fifo b=700 &
 	perf=$!
@@ -71,7 +90,7 @@ stopped_reader() {
 	: >fifo
 	wait "$perf"
 	(($(ticks) < 200000))
-	holes | grep .
+	expect_hole 'slow reader'
 	tracewell report --csv | grep '^700,tick_b,'
 }
 

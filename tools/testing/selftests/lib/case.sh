@@ -7,6 +7,8 @@
 . "${BASH_SOURCE%/*}/ktap_helpers.sh"
 # shellcheck source=tools/testing/selftests/lib/machine.sh
 . "${BASH_SOURCE%/*}/machine.sh"
+# shellcheck source=tools/testing/selftests/lib/tool.sh
+. "${BASH_SOURCE%/*}/tool.sh"
 
 scratch=$(mktemp -d) && chmod 755 "$scratch" && cd "$scratch" || exit
 trap 'rm -rf "$scratch"' EXIT

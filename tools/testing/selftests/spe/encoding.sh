@@ -48,7 +48,7 @@ spelling_is_free() {
 refusal_is_whole() {
 	echo 7=io >"$pmu"/data_source
 	if printf '1=l1d\n2=l3-%s\n3=dram\n' $$ >"$pmu"/data_source; then false; fi
-	dmesg | grep -q "arm_spe_0: .*'2=l3-$$'"
+	dmesg | grep "arm_spe_0: .*'2=l3-$$'"
 	{
 		echo 1=l4 || true
 		echo 2=l2 || true

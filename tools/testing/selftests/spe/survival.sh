@@ -24,24 +24,25 @@ samples() {
 	tracewell report --csv | awk -F, '$2 ~ /^(loop|tick)_a$/ { n += $1 } END { print n + 0 }'
 }
 
-holes() { tracewell info --csv | { grep '^hole,' || true; }; }
-
 expect_sampled() {
-	echo "$(samples) samples"
-	(($(samples) > 200))
+	local found
+
+	found=$(samples)
+	echo "$found samples"
+	((found > 200))
 }
 
 expect_whole() {
 	record "$@"
 	expect_sampled
-	same holes '' "$(holes)"
+	expect_no_holes
 }
 
 whole_cpu_ends() {
 	watch_log
 	record "$LOOP; online $cpu 0; online $cpu 1" -C "$cpu"
 	expect_sampled
-	holes | grep 'CPU offline'
+	expect_hole 'CPU offline'
 	logged "ends on CPU $cpu, which goes offline"
 	expect_whole "$LOOP" -C "$cpu"
 }
@@ -59,7 +60,7 @@ buffer_faults() {
 	fault "spe-fault:$cpu"
 	record "$LOOP; sleep 2; $LOOP" -C "$cpu"
 	fault none
-	holes | grep 'device failure'
+	expect_hole 'device failure'
 	logged "SPE buffer fault on CPU $cpu"
 	expect_sampled
 	expect_whole "$LOOP" -C "$cpu"
@@ -72,7 +73,7 @@ task_outlasts_fault() {
 	(: <fifo && sleep 2 && : >fifo) &
 	record "exec $LOOP give=fifo take=fifo b=300000"
 	fault none
-	holes | grep 'device failure'
+	expect_hole 'device failure'
 	tracewell report --csv | grep -E ',(loop|tick)_b,'
 }
 

@@ -23,7 +23,9 @@ traces() {
     tracewell report --csv | grep '^500,tick_a,'
 }
 unload() { grep -Eo "^($1)[^ ]*" /proc/modules | xargs -r rmmod; }
-diagnoses() { tracewell doctor --csv >found || cat found; grep "^$1" found; }
+diagnoses() {
+    even_if_unusable tracewell doctor --csv >found && cat found >&2 && grep "^$1" found
+}
 """
 
 

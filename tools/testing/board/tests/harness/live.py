@@ -12,7 +12,12 @@ LEAN = ("--kernel", "lean", "--cpus", "2")
 # With no perf on its PATH, doctor makes no test recording, which is most of its time.
 PRELUDE = r"""
 cp /board/bin/tracewell /tmp
-keep() { local status=0; "${@:2}" >"$1.out" 2>"$1.err" || status=$?; echo $status >"$1.status"; }
+keep() {
+    local status=0
+    "${@:2}" >"$1.out" 2>"$1.err" || status=$?
+    echo $status >"$1.status"
+    ((status < 128)) || { echo "${*:2} died with status $status"; false; }
+}
 doctor() { keep "$1" "${@:2}" /tmp/tracewell doctor --csv; }
 glance() { doctor "$@" env PATH=/none; }
 nobody() { setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }

@@ -3,6 +3,7 @@
  * The program that perf records. It takes the steps in its arguments:
  *
  *   a=N, b=N		run that loop N times
+ *   paced=N		run loop a N times, at a limited rate and without sleeping
  *   cpu=N		move to that CPU
  *   tour=N		move to each CPU that it may use, and run loop a there N + CPU times
  *   together=N	run loop a N times on each CPU that it may use, all at once
@@ -12,6 +13,7 @@
  *   give=F, take=F	sleep until another process does the opposite on the FIFO F
  */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,6 +21,35 @@
 #include "../lib/loops.h"
 #include "lib/expect.h"
 #include "lib/task.h"
+
+/* A few megabytes of trace a second, which is well within what the manual promises of an ETF. */
+#define TURNS_PER_MS 2000
+
+static _Atomic bool rang;
+
+static void ring(int number)
+{
+	rang = true;
+}
+
+/*
+ * It waits for a timer, not for the clock. So where interrupts come late, as under an emulator on
+ * a busy host, the loop is held up with the driver's timer.
+ */
+static void paced(unsigned long count)
+{
+	signal(SIGALRM, ring);
+	while (count) {
+		unsigned long turns = count < TURNS_PER_MS ? count : TURNS_PER_MS;
+
+		rang = false;
+		ualarm(1000, 0);
+		loop_a(turns);
+		count -= turns;
+		while (!rang)
+			;
+	}
+}
 
 static void tour(unsigned long count)
 {
@@ -60,6 +91,8 @@ static void take_step(const char *step, const char *value)
 		loop_a(number);
 	else if (!strcmp(step, "b") && number)
 		loop_b(number);
+	else if (!strcmp(step, "paced") && number)
+		paced(number);
 	else if (!strcmp(step, "cpu"))
 		pin(number);
 	else if (!strcmp(step, "tour") && number)

@@ -81,12 +81,7 @@ distinct_sinks() {
 
 # ticks: the turns of loop a in perf.data. This is quick even for a long loop.
 ticks() {
-	tracewell report --csv 2>/dev/null | awk -F, '$2 == "tick_a" { n = $1 } END { print n + 0 }'
-}
-
-# holes: a row for each hole in perf.data.
-holes() {
-	{ tracewell info --csv || true; } | { grep '^hole,' || true; }
+	tracewell report --csv | awk -F, '$2 == "tick_a" { n = $1 } END { print n + 0 }'
 }
 
 expect_no_ids() {
@@ -97,7 +92,7 @@ expect_no_ids() {
 expect_exact() {
 	taskset -c "$1" "${RECORD[@]}" -q -e "cs_etm/${2:+@$2}/u" --per-thread "$workload" a=3000
 	same turns 3000 "$(ticks)"
-	same holes '' "$(holes)"
+	expect_no_holes
 	expect_no_ids
 }
 
