@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .roots import download, guest, guest_with_perf_of, in_toolbox, source
+from .roots import SUITE, download, guest, guest_with_perf_of, in_toolbox, source
 from .steps import BOARD, JOBS, Failure, cached, digest, step
 
 CROSS = ["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"]
@@ -73,15 +73,16 @@ def distro() -> Kernel:
     return Kernel(folder.name, release, folder / "Image", list(folder.glob("*.ko")), headers, {})
 
 
-def packaged(name: str, suite: str) -> Kernel:
-    """The kernel of another Debian release, with its perf."""
+def packaged(name: str, suite: str, flavour: str = "arm64") -> Kernel:
+    """Another of Debian's kernels, with the perf of its release."""
+    fetched = download(suite, flavour)
 
     def fill(folder: Path, log: Path) -> None:
-        mounts = {"/debs": download(suite) / "debs", "/kernel": folder}
+        mounts = {"/debs": fetched / "debs", "/kernel": folder}
         command = in_toolbox(["sh", "-ec", UNPACK, "-", *WANTED], mounts, "/kernel")
         step(f"unpacking the {name} kernel", command, log)
 
-    folder = cached(name, [download(suite).name, UNPACK, *WANTED], fill)
+    folder = cached(name, [fetched.name, UNPACK, *WANTED], fill)
     headers = next(folder.glob("usr/src/linux-headers-*-arm64")).name
     return Kernel(
         folder.name,
@@ -90,7 +91,7 @@ def packaged(name: str, suite: str) -> Kernel:
         list(folder.glob("*.ko")),
         f"/kernel/usr/src/{headers}",
         {"/kernel": folder},
-        guest_with_perf_of(suite),
+        guest() if suite == SUITE else guest_with_perf_of(fetched),
     )
 
 
@@ -139,6 +140,7 @@ NAMED: dict[str, Callable[[], Kernel]] = {
     "lean": lambda: compiled("lean"),
     "kasan": lambda: compiled("kasan", "lean"),
     "bare": lambda: compiled("bare", "lean"),
+    "rt": lambda: packaged("rt", SUITE, "rt-arm64"),
     "old": lambda: packaged("old", "bookworm"),
     "next": lambda: packaged("next", "trixie-backports"),
 }

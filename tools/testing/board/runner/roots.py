@@ -10,6 +10,8 @@ from pathlib import Path
 
 from .steps import BOARD, Command, Failure, cached, step
 
+SUITE = "trixie"
+
 # A tar stream leaves the files to the caller, who can then delete them without a namespace.
 BOOTSTRAP = """
 folder=$1 suite=$2; shift 2
@@ -44,7 +46,7 @@ FETCH_KERNEL = """
 export APT_CONFIG=$MMDEBSTRAP_APT_CONFIG
 mkdir -m 777 "$1/debs"
 cd "$1/debs"
-apt-cache -t "$2" depends --recurse --important linux-image-arm64 linux-headers-arm64 |
+apt-cache -t "$2" depends --recurse --important "linux-image-$4" "linux-headers-$4" |
     grep -x 'linux-[a-z]*-[0-9][^:]*' | sed "/^linux-kbuild/s/$/:$3/" |
     xargs apt-get -t "$2" download linux-perf
 """
@@ -66,7 +68,7 @@ def packages(name: str) -> str:
     return ",".join(word for line in lines for word in line.partition("#")[0].split())
 
 
-def bootstrap(title: str, folder: Path, log: Path, *options: str, suite: str = "trixie") -> None:
+def bootstrap(title: str, folder: Path, log: Path, *options: str, suite: str = SUITE) -> None:
     step(title, ["bash", "-eo", "pipefail", "-c", BOOTSTRAP, "-", folder, suite, *options], log)
 
 
@@ -111,7 +113,7 @@ def guest() -> Path:
 
 
 @cache
-def download(suite: str) -> Path:
+def download(suite: str, flavour: str) -> Path:
     """A root with the libraries of a suite's perf, and in debs/ that and its kernel's packages."""
     base = suite.removesuffix("-backports")
 
@@ -125,30 +127,34 @@ def download(suite: str) -> Path:
             f"--architectures=arm64,{native()}",
             f"--include=linux-perf/{suite}" if suite != base else "--include=linux-perf",
             f"--setup-hook={ADD_BACKPORTS if suite != base else 'true'}",
-            f'--extract-hook={fetch} "$1" {suite} {native()}',
+            f'--extract-hook={fetch} "$1" {suite} {native()} {flavour}',
             suite=base,
         )
 
-    return cached(suite, [FETCH_KERNEL], fill)
+    return cached(suite, [FETCH_KERNEL, flavour], fill)
 
 
-def dkms() -> Path:
-    """Debian's package, without the compiler that it would pull in."""
-    hook = 'cd "$1/tmp" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download dkms && mv dkms_* ..'
+def package(name: str) -> Path:
+    """One of Debian's packages for arm64, without those that it would pull in."""
+    fetch = f"APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download {name}"
+    hook = f'cd "$1/tmp" && {fetch} && mv {name}_* ..'
 
     def fill(folder: Path, log: Path) -> None:
-        options = "--variant=extract", "--include=base-files", f"--extract-hook={hook}"
-        bootstrap("fetching dkms", folder, log, *options)
+        options = "--variant=extract", "--architectures=arm64", "--include=base-files"
+        bootstrap(f"fetching {name}", folder, log, *options, f"--extract-hook={hook}")
 
-    return next(cached("dkms", [hook], fill).glob("dkms_*.deb"))
+    return next(cached(name, [hook], fill).glob(f"{name}_*.deb"))
 
 
-def guest_with_perf_of(suite: str) -> Path:
+def guest_with_perf_of(fetched: Path) -> Path:
+    """Takes what download() returned."""
+    suite = fetched.name.rpartition("-")[0]
+
     def fill(folder: Path, log: Path) -> None:
-        command: Command = ["sh", "-ec", SWAP_PERF, "-", guest(), download(suite), folder]
+        command: Command = ["sh", "-ec", SWAP_PERF, "-", guest(), fetched, folder]
         step(f"adding the perf of {suite}", command, log)
 
-    return cached(f"guest-{suite}", [guest().name, download(suite).name, SWAP_PERF], fill)
+    return cached(f"guest-{suite}", [guest().name, fetched.name, SWAP_PERF], fill)
 
 
 def in_toolbox(command: Command, mounts: Mapping[str, Path], cwd: str = "/") -> list[str]:
