@@ -56,7 +56,8 @@ report:
 	@$(CC) -dumpmachine | grep -q ^aarch64 || { \
 		echo 'This needs an arm64 machine with gcc; see Documentation/user/first-run.rst.' >&2; exit 1; }
 	@command -v tracewell >/dev/null || $(MAKE) -s tool
-	@$(MAKE) -s -C tools/testing/selftests O='$(CURDIR)/build/report' FOLDERS='coresight spe' WERROR=
+	@$(MAKE) -s -C tools/testing/selftests O='$(CURDIR)/build/report' FOLDERS='coresight spe' WERROR= \
+		$(if $(LINUX),LINUX='$(abspath $(wildcard $(LINUX)))')
 	@$(SUDO) env PATH="$$PATH:$(CURDIR)/build/bin:/usr/sbin" \
 		TRACEWELL_VERSION="$$(git describe --always --dirty 2>/dev/null)" build/report/selftests/report
 
