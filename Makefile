@@ -12,7 +12,7 @@ SUDO ?= $(if $(filter 0,$(shell id -u)),,sudo)
 ROOT = $(if $(DESTDIR),$(shell realpath -m '$(DESTDIR)'))
 
 .PHONY: modules tool install modules_install uninstall deb report
-.PHONY: demo test test-all test-captures coverage bench lint setup board clean
+.PHONY: demo test test-all test-kasan test-captures coverage bench lint setup board clean
 
 modules:
 	@test -e '$(KDIR)/Makefile' && grep -qs '^CONFIG_ARM64=y' '$(KDIR)/.config' || { \
@@ -80,6 +80,11 @@ test: board
 
 test-all: board
 	@tools/testing/run-tests $(BOARD)/tests/*.test $(BOARD)/tests/*.slow
+
+test-kasan: setup
+	@$(BOARD)/build qemu >/dev/null
+	@$(BOARD)/build kernel kasan >/dev/null
+	@tools/testing/run-tests $(BOARD)/tests/*.kasan
 
 coverage: setup
 	@$(BOARD)/build kernel kasan >/dev/null
