@@ -29,8 +29,7 @@ subdir-ccflags-y += -I$(obj)/compat -idirafter $(tracewell)/compat/include
 
 # In a kernel tree, the drivers lie beside this file.
 tracewell-drivers := $(if $(wildcard $(tracewell)/drivers),drivers/hwtracing/)
-obj-$(CONFIG_TRACEWELL_CONTEXTIDR) += $(tracewell-drivers)contextidr/
-obj-$(CONFIG_TRACEWELL_MULTIPLEX) += $(tracewell-drivers)multiplex/
+obj-$(CONFIG_TRACEWELL_COMMON) += $(tracewell-drivers)common/
 obj-$(CONFIG_TRACEWELL_CORESIGHT) += $(tracewell-drivers)coresight/
 obj-$(CONFIG_TRACEWELL_SPE) += $(tracewell-drivers)spe/
 

@@ -20,7 +20,7 @@ struct option {
 	u64 filter; /* the switch in PMSFCR_EL1 that makes the field count */
 };
 
-static u64 config_word(const struct perf_event_attr *attr, unsigned int word)
+static u64 tw_spe_config_word(const struct perf_event_attr *attr, unsigned int word)
 {
 	const u64 words[CONFIG_WORDS] = { attr->config, attr->config1, attr->config2,
 					  perf_attr_config3(attr), perf_attr_config4(attr) };
@@ -31,7 +31,7 @@ static u64 config_word(const struct perf_event_attr *attr, unsigned int word)
 static const char *const word_names[CONFIG_WORDS] = { "config", "config1", "config2", "config3",
 						      "config4" };
 
-static ssize_t format_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t tw_spe_format_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	const struct option *option = container_of(attr, struct option, attr);
 	unsigned long mask = option->mask;
@@ -39,9 +39,9 @@ static ssize_t format_show(struct device *dev, struct device_attribute *attr, ch
 	return sysfs_emit(buf, "%s:%*pbl\n", word_names[option->word], 64, &mask);
 }
 
-#define OPTION(name, word, mask, reg, field, needs, filter)                          \
-	(&(&(struct option){ __ATTR(name, 0444, format_show, NULL), word, mask,      \
-			     offsetof(struct spe_regs, reg), field, needs, filter }) \
+#define OPTION(name, word, mask, reg, field, needs, filter)                            \
+	(&(&(struct option){ __ATTR(name, 0444, tw_spe_format_show, NULL), word, mask, \
+			     offsetof(struct spe_regs, reg), field, needs, filter })   \
 		  ->attr.attr)
 #define SWITCH(name, bit, reg, field) OPTION(name, 0, BIT_ULL(bit), reg, field, 0, 0)
 #define TYPE_FILTER(name, bit, field, needs) \
@@ -73,33 +73,34 @@ static struct attribute *options[] = {
 	NULL,
 };
 
-static const struct option *to_option(const struct attribute *attr)
+static const struct option *tw_spe_to_option(const struct attribute *attr)
 {
 	return container_of_const(attr, struct option, attr.attr);
 }
 
-static u64 value_of(const struct option *option, const struct perf_event_attr *attr)
+static u64 tw_spe_value_of(const struct option *option, const struct perf_event_attr *attr)
 {
-	return (config_word(attr, option->word) & option->mask) >> __ffs64(option->mask);
+	return (tw_spe_config_word(attr, option->word) & option->mask) >> __ffs64(option->mask);
 }
 
-static umode_t format_mode(struct kobject *kobj, struct attribute *attr, int index)
+static umode_t tw_spe_format_mode(struct kobject *kobj, struct attribute *attr, int index)
 {
 	u64 listed = dev_to_spe_pmu(kobj_to_dev(kobj))->model.features | ALWAYS_LISTED;
-	unsigned int word = to_option(attr)->word;
+	unsigned int word = tw_spe_to_option(attr)->word;
 
 	if ((word == 3 && !TW_HAVE_CONFIG3) || (word == 4 && !TW_HAVE_CONFIG4))
 		return 0;
-	return to_option(attr)->needs & ~listed ? 0 : attr->mode;
+	return tw_spe_to_option(attr)->needs & ~listed ? 0 : attr->mode;
 }
 
-const struct attribute_group spe_format_group = {
+const struct attribute_group tw_spe_format_group = {
 	.name = "format",
 	.attrs = options,
-	.is_visible = format_mode,
+	.is_visible = tw_spe_format_mode,
 };
 
-static __printf(3, 4) int refuse(struct spe_refusal *refusal, int error, const char *format, ...)
+static __printf(3, 4) int tw_spe_refuse(struct spe_refusal *refusal, int error, const char *format,
+					...)
 {
 	va_list args;
 
@@ -109,31 +110,32 @@ static __printf(3, 4) int refuse(struct spe_refusal *refusal, int error, const c
 	return error;
 }
 
-static int check_options(const struct perf_event_attr *attr, const struct spe_model *model,
-			 struct spe_refusal *refusal)
+static int tw_spe_check_options(const struct perf_event_attr *attr, const struct spe_model *model,
+				struct spe_refusal *refusal)
 {
 	u64 known[CONFIG_WORDS] = {};
 
 	for (struct attribute **entry = options; *entry; entry++) {
-		const struct option *option = to_option(*entry);
+		const struct option *option = tw_spe_to_option(*entry);
 		bool names_events = option->filter & (PMSFCR_EL1_FE | PMSFCR_EL1_FnE);
-		u64 value = value_of(option, attr);
+		u64 value = tw_spe_value_of(option, attr);
 
 		known[option->word] |= option->mask;
 		if (value && (option->needs & ~model->features))
-			return refuse(refusal, -EOPNOTSUPP, "the CPU lacks %s; leave it out",
-				      (*entry)->name);
+			return tw_spe_refuse(refusal, -EOPNOTSUPP, "the CPU lacks %s; leave it out",
+					     (*entry)->name);
 		if (names_events && (value & ~model->ids.events))
-			return refuse(refusal, -EOPNOTSUPP,
-				      "the CPU lacks bits %#llx of %s; choose among %#llx",
-				      value & ~model->ids.events, (*entry)->name,
-				      model->ids.events);
+			return tw_spe_refuse(refusal, -EOPNOTSUPP,
+					     "the CPU lacks bits %#llx of %s; choose among %#llx",
+					     value & ~model->ids.events, (*entry)->name,
+					     model->ids.events);
 	}
 	for (unsigned int word = 0; word < CONFIG_WORDS; word++)
-		if (config_word(attr, word) & ~known[word])
-			return refuse(refusal, -EINVAL,
-				      "bits %#llx of %s mean nothing; see the PMU's format folder",
-				      config_word(attr, word) & ~known[word], word_names[word]);
+		if (tw_spe_config_word(attr, word) & ~known[word])
+			return tw_spe_refuse(
+				refusal, -EINVAL,
+				"bits %#llx of %s mean nothing; see the PMU's format folder",
+				tw_spe_config_word(attr, word) & ~known[word], word_names[word]);
 	return 0;
 }
 
@@ -141,26 +143,28 @@ int tw_spe_check_attr(const struct perf_event_attr *attr, const struct spe_model
 		      struct spe_refusal *refusal)
 {
 	if (attr->freq)
-		return refuse(refusal, -EINVAL,
-			      "SPE has no frequency mode; give a period with -c in place of -F");
+		return tw_spe_refuse(
+			refusal, -EINVAL,
+			"SPE has no frequency mode; give a period with -c in place of -F");
 	if (attr->exclude_idle)
-		return refuse(refusal, -EOPNOTSUPP,
-			      "the idle task cannot be excluded; leave out the I modifier");
+		return tw_spe_refuse(refusal, -EOPNOTSUPP,
+				     "the idle task cannot be excluded; leave out the I modifier");
 	if (attr->exclude_host)
-		return refuse(refusal, -EOPNOTSUPP,
-			      "guests cannot be profiled; leave out the G modifier");
+		return tw_spe_refuse(refusal, -EOPNOTSUPP,
+				     "guests cannot be profiled; leave out the G modifier");
 	if (attr->exclude_user && attr->exclude_kernel)
-		return refuse(
+		return tw_spe_refuse(
 			refusal, -EOPNOTSUPP,
 			"it excludes both user space and the kernel; use the u or k modifier");
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
-		return refuse(refusal, -EOPNOTSUPP, "SPE keeps no branch stack; leave out -b");
+		return tw_spe_refuse(refusal, -EOPNOTSUPP,
+				     "SPE keeps no branch stack; leave out -b");
 	if (attr->config1 & perf_attr_config3(attr))
-		return refuse(
+		return tw_spe_refuse(
 			refusal, -EINVAL,
 			"event_filter and inv_event_filter share bits %#llx, so nothing can pass",
 			attr->config1 & perf_attr_config3(attr));
-	return check_options(attr, model, refusal);
+	return tw_spe_check_options(attr, model, refusal);
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_spe_check_attr);
 
@@ -179,9 +183,9 @@ void tw_spe_attr_to_regs(const struct perf_event_attr *attr, bool context, struc
 		.pmsirr = period & PMSIRR_EL1_INTERVAL_MASK,
 	};
 	for (struct attribute **entry = options; *entry; entry++) {
-		const struct option *option = to_option(*entry);
+		const struct option *option = tw_spe_to_option(*entry);
 		u64 *reg = (void *)regs + option->reg;
-		u64 value = value_of(option, attr);
+		u64 value = tw_spe_value_of(option, attr);
 
 		if (value) {
 			*reg |= value << __ffs64(option->field);

@@ -34,7 +34,7 @@ struct spe_refusal {
 	char why[128];
 };
 
-extern const struct attribute_group spe_format_group;
+extern const struct attribute_group tw_spe_format_group;
 
 int tw_spe_check_attr(const struct perf_event_attr *attr, const struct spe_model *model,
 		      struct spe_refusal *refusal);

@@ -10,7 +10,7 @@
 /* As a mask, this many take 71 characters. */
 #define CPUS_PER_LINE 256
 
-static const struct spe_model *model_of(struct device *dev)
+static const struct spe_model *tw_spe_model_of(struct device *dev)
 {
 	return &dev_to_spe_pmu(dev)->model;
 }
@@ -22,12 +22,12 @@ static const struct spe_model *model_of(struct device *dev)
 	}                                                                                        \
 	static DEVICE_ATTR_RO(name)
 
-NUMBER(arch_inst, "%d", !!(model_of(dev)->features & PMSIDR_EL1_ARCHINST));
-NUMBER(ernd, "%d", !!(model_of(dev)->features & PMSIDR_EL1_ERND));
-NUMBER(count_size, "%u", model_of(dev)->count_size);
-NUMBER(min_interval, "%u", model_of(dev)->min_interval);
-NUMBER(event_filter, "0x%llx", model_of(dev)->ids.events);
-NUMBER(bias_erratum, "%u", tw_spe_bias_erratum(model_of(dev)->ids.midr));
+NUMBER(arch_inst, "%d", !!(tw_spe_model_of(dev)->features & PMSIDR_EL1_ARCHINST));
+NUMBER(ernd, "%d", !!(tw_spe_model_of(dev)->features & PMSIDR_EL1_ERND));
+NUMBER(count_size, "%u", tw_spe_model_of(dev)->count_size);
+NUMBER(min_interval, "%u", tw_spe_model_of(dev)->min_interval);
+NUMBER(event_filter, "0x%llx", tw_spe_model_of(dev)->ids.events);
+NUMBER(bias_erratum, "%u", tw_spe_bias_erratum(tw_spe_model_of(dev)->ids.midr));
 
 static ssize_t encoding_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
@@ -43,35 +43,36 @@ struct line {
 	char name[sizeof("data_source_4294967295")];
 };
 
-static unsigned int line_number(const struct device_attribute *attr)
+static unsigned int tw_spe_line_number(const struct device_attribute *attr)
 {
 	return container_of_const(attr, struct line, attr)->number;
 }
 
-static ssize_t source_line_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t tw_spe_source_line_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return tw_spe_sources_line(&dev_to_spe_pmu(dev)->sources, line_number(attr), buf,
+	return tw_spe_sources_line(&dev_to_spe_pmu(dev)->sources, tw_spe_line_number(attr), buf,
 				   PAGE_SIZE);
 }
 
-static ssize_t show_cpus(const struct cpumask *cpus, struct device_attribute *attr, char *buf)
+static ssize_t tw_spe_show_cpus(const struct cpumask *cpus, struct device_attribute *attr,
+				char *buf)
 {
-	unsigned int first = line_number(attr) * CPUS_PER_LINE;
+	unsigned int first = tw_spe_line_number(attr) * CPUS_PER_LINE;
 
 	return sysfs_emit(buf, "%*pb\n", min(nr_cpu_ids - first, CPUS_PER_LINE),
 			  cpumask_bits(cpus) + BIT_WORD(first));
 }
 
 /* perf does not record cpumask, and a decoder must know which encoding is a CPU's. */
-static ssize_t cpu_line_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t tw_spe_cpu_line_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return show_cpus(&dev_to_spe_pmu(dev)->cpus, attr, buf);
+	return tw_spe_show_cpus(&dev_to_spe_pmu(dev)->cpus, attr, buf);
 }
 
 /* Older perf records the revision of the first CPU alone, or of none. */
-static ssize_t biased_line_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t tw_spe_biased_line_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return show_cpus(&dev_to_spe_pmu(dev)->biased, attr, buf);
+	return tw_spe_show_cpus(&dev_to_spe_pmu(dev)->biased, attr, buf);
 }
 
 #define FIXED_CAPS 7
@@ -86,8 +87,8 @@ static struct attribute *caps[FIXED_CAPS + ARRAY_SIZE(lines) + 1] = {
 };
 
 /* Returns the line after the series. */
-static struct line *__init add_series(struct line *line, const char *name, unsigned int count,
-				      typeof(cpu_line_show) *show)
+static struct line *__init tw_spe_add_series(struct line *line, const char *name,
+					     unsigned int count, typeof(tw_spe_cpu_line_show) *show)
 {
 	for (unsigned int number = 0; number < count; number++, line++) {
 		line->number = number;
@@ -99,36 +100,37 @@ static struct line *__init add_series(struct line *line, const char *name, unsig
 	return line;
 }
 
-void __init spe_caps_init(void)
+void __init tw_spe_caps_init(void)
 {
-	struct line *next = add_series(lines, "data_source", SPE_SOURCE_LINES, source_line_show);
+	struct line *next = tw_spe_add_series(lines, "data_source", SPE_SOURCE_LINES,
+					      tw_spe_source_line_show);
 
-	next = add_series(next, "cpus", CPU_LINES, cpu_line_show);
-	add_series(next, "biased", CPU_LINES, biased_line_show);
+	next = tw_spe_add_series(next, "cpus", CPU_LINES, tw_spe_cpu_line_show);
+	tw_spe_add_series(next, "biased", CPU_LINES, tw_spe_biased_line_show);
 }
 
-static umode_t cap_mode(struct kobject *kobj, struct attribute *attr, int index)
+static umode_t tw_spe_cap_mode(struct kobject *kobj, struct attribute *attr, int index)
 {
 	const struct device_attribute *cap = container_of(attr, struct device_attribute, attr);
 	struct spe_pmu *spe = dev_to_spe_pmu(kobj_to_dev(kobj));
-	bool of_cpus = cap->show == cpu_line_show || cap->show == biased_line_show;
-	bool of_bias = cap->show == biased_line_show || cap->show == bias_erratum_show;
+	bool of_cpus = cap->show == tw_spe_cpu_line_show || cap->show == tw_spe_biased_line_show;
+	bool of_bias = cap->show == tw_spe_biased_line_show || cap->show == bias_erratum_show;
 	char start[2];
 
-	if (of_cpus && line_number(cap) * CPUS_PER_LINE >= nr_cpu_ids)
+	if (of_cpus && tw_spe_line_number(cap) * CPUS_PER_LINE >= nr_cpu_ids)
 		return 0;
 	if (of_bias && !tw_spe_bias_erratum(spe->model.ids.midr))
 		return 0;
-	if (cap->show == source_line_show &&
-	    !tw_spe_sources_line(&spe->sources, line_number(cap), start, sizeof(start)))
+	if (cap->show == tw_spe_source_line_show &&
+	    !tw_spe_sources_line(&spe->sources, tw_spe_line_number(cap), start, sizeof(start)))
 		return 0;
 	return attr->mode;
 }
 
-const struct attribute_group spe_caps_group = {
+const struct attribute_group tw_spe_caps_group = {
 	.name = "caps",
 	.attrs = caps,
-	.is_visible = cap_mode,
+	.is_visible = tw_spe_cap_mode,
 };
 
 static ssize_t cpumask_show(struct device *dev, struct device_attribute *attr, char *buf)
@@ -166,7 +168,7 @@ static ssize_t data_source_write(struct file *file, struct kobject *kobj, tw_bin
 	/* A shell goes on with the next line, which at offset 0 would pass for a description. */
 	if (refusal)
 		file->f_pos = offset + count;
-	error = sysfs_update_group(kobj, &spe_caps_group);
+	error = sysfs_update_group(kobj, &tw_spe_caps_group);
 	return refusal ?: error ?: count;
 }
 static BIN_ATTR_RW(data_source, 0);
@@ -174,7 +176,7 @@ static BIN_ATTR_RW(data_source, 0);
 static struct attribute *files[] = { &dev_attr_cpumask.attr, NULL };
 static tw_bin_attribute *binary_files[] = { &bin_attr_data_source, NULL };
 
-const struct attribute_group spe_pmu_group = {
+const struct attribute_group tw_spe_pmu_group = {
 	.attrs = files,
 	.bin_attrs = binary_files,
 };

@@ -4,9 +4,9 @@
 
 #include <linux/sysfs.h>
 
-extern const struct attribute_group spe_caps_group;
-extern const struct attribute_group spe_pmu_group;
+extern const struct attribute_group tw_spe_caps_group;
+extern const struct attribute_group tw_spe_pmu_group;
 
-void spe_caps_init(void);
+void tw_spe_caps_init(void);
 
 #endif

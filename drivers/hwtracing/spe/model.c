@@ -10,7 +10,7 @@
 
 #include "model.h"
 
-const char *spe_read_ids(struct spe_ids *ids)
+const char *tw_spe_read_ids(struct spe_ids *ids)
 {
 	ids->midr = read_cpuid_id() & MIDR_CPU_MODEL_MASK;
 	ids->version = SYS_FIELD_GET(ID_AA64DFR0_EL1, PMSVer, read_cpuid(ID_AA64DFR0_EL1));

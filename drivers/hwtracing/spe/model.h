@@ -29,7 +29,7 @@ struct spe_model {
 	unsigned int count_size;
 };
 
-const char *spe_read_ids(struct spe_ids *ids);
+const char *tw_spe_read_ids(struct spe_ids *ids);
 const char *tw_spe_describe(const struct spe_ids *ids, struct spe_model *model);
 
 #endif

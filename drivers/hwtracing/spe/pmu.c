@@ -5,32 +5,31 @@
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 #include <linux/tracewell/contextidr.h>
+#include <linux/tracewell/log.h>
 #include <linux/tracewell/multiplex.h>
-#include <linux/vmalloc.h>
 
 #include "attr.h"
 #include "caps.h"
-#include "log.h"
+#include "cpu.h"
 #include "pmu.h"
 #include "ring.h"
-#include "run.h"
 
 static DEFINE_IDA(numbers);
 
-static void stop_naming_threads(struct perf_event *event)
+static void tw_spe_stop_naming_threads(struct perf_event *event)
 {
 	tw_contextidr_put();
 }
 
-static int grant_rights(struct perf_event *event)
+static int tw_spe_grant_rights(struct perf_event *event)
 {
 	struct spe_regs regs;
 	int denied = perf_allow_kernel();
 
 	tw_spe_attr_to_regs(&event->attr, false, &regs);
 	if (denied && (regs.pmscr & (PMSCR_EL1_PA | PMSCR_EL1_PCT))) {
-		spe_log(event->pmu->name,
-			"perf event refused: pa_enable and pct_enable need CAP_PERFMON");
+		tw_log("%s: perf event refused: pa_enable and pct_enable need CAP_PERFMON",
+		       event->pmu->name);
 		return denied;
 	}
 	/*
@@ -39,25 +38,25 @@ static int grant_rights(struct perf_event *event)
 	 */
 	if (!denied && task_is_in_init_pid_ns(current) && !tw_contextidr_get()) {
 		event->hw.flags |= SPE_EVENT_CONTEXT;
-		event->destroy = stop_naming_threads;
+		event->destroy = tw_spe_stop_naming_threads;
 	}
 	return 0;
 }
 
-static void warn_of_limits(struct perf_event *event)
+static void tw_spe_warn_of_limits(struct perf_event *event)
 {
 	struct spe_pmu *spe = to_spe_pmu(event->pmu);
 	u64 period = event->attr.sample_period;
 
 	if (period && (period < SPE_MIN_PERIOD || period > U32_MAX))
-		spe_log(event->pmu->name, "perf asks for a period of %llu, and gets %llu", period,
-			clamp_t(u64, period, SPE_MIN_PERIOD, SPE_MAX_PERIOD));
+		tw_log("%s: perf asks for a period of %llu, and gets %llu", event->pmu->name,
+		       period, clamp_t(u64, period, SPE_MIN_PERIOD, SPE_MAX_PERIOD));
 	if (event->cpu < 0 && !cpumask_subset(cpu_online_mask, &spe->cpus))
-		spe_log(event->pmu->name, "perf --per-thread samples only while on CPUs %*pbl",
-			cpumask_pr_args(&spe->cpus));
+		tw_log("%s: perf --per-thread samples only while on CPUs %*pbl", event->pmu->name,
+		       cpumask_pr_args(&spe->cpus));
 }
 
-static int spe_event_init(struct perf_event *event)
+static int tw_spe_event_init(struct perf_event *event)
 {
 	struct spe_pmu *spe = to_spe_pmu(event->pmu);
 	struct spe_refusal refusal;
@@ -76,127 +75,100 @@ static int spe_event_init(struct perf_event *event)
 	}
 
 	if (event->cpu >= 0 && !cpumask_test_cpu(event->cpu, &spe->cpus)) {
-		spe_log(event->pmu->name,
-			"perf event refused: CPU %d is not among this PMU's, %*pbl", event->cpu,
-			cpumask_pr_args(&spe->cpus));
+		tw_log("%s: perf event refused: CPU %d is not among this PMU's, %*pbl",
+		       event->pmu->name, event->cpu, cpumask_pr_args(&spe->cpus));
 		return -ENOENT;
 	}
 	error = tw_spe_check_attr(&event->attr, &spe->model, &refusal);
 	if (error) {
-		spe_log(event->pmu->name, "perf event refused: %s", refusal.why);
+		tw_log("%s: perf event refused: %s", event->pmu->name, refusal.why);
 		return error;
 	}
-	error = grant_rights(event);
+	error = tw_spe_grant_rights(event);
 	if (!error)
-		warn_of_limits(event);
+		tw_spe_warn_of_limits(event);
 	return error;
 }
 
 /* No stop in an NMI takes effect, so there is nothing to undo in one. */
-static void spe_event_start(struct perf_event *event, int flags)
+static void tw_spe_event_start(struct perf_event *event, int flags)
 {
 	if (!in_nmi() && event->state == PERF_EVENT_STATE_ACTIVE &&
-	    event->hw.state & PERF_HES_STOPPED && spe_run_start(event))
+	    event->hw.state & PERF_HES_STOPPED && tw_spe_cpu_start(event))
 		event->hw.state = 0;
 }
 
-static void stop_sampling(struct perf_event *event)
+static void tw_spe_event_halt(struct perf_event *event)
 {
 	if (!(event->hw.state & PERF_HES_STOPPED))
-		spe_run_stop();
+		tw_spe_cpu_stop();
 	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 }
 
-static void spe_event_stop(struct perf_event *event, int flags)
+static void tw_spe_event_stop(struct perf_event *event, int flags)
 {
 	if (!tw_aux_only_throttled(flags))
-		stop_sampling(event);
+		tw_spe_event_halt(event);
 }
 
-static bool can_run_here(const struct perf_event *event)
+static bool tw_spe_can_run_here(const struct perf_event *event)
 {
 	return cpumask_test_cpu(smp_processor_id(), &to_spe_pmu(event->pmu)->cpus);
 }
 
-static bool owns(const struct perf_event *event)
+static bool tw_spe_owns(const struct perf_event *event)
 {
-	return event->pmu->event_init == spe_event_init;
+	return event->pmu->event_init == tw_spe_event_init;
 }
 
-static void mark_multiplexed(struct perf_event *event)
+static void tw_spe_mark_multiplexed(struct perf_event *event)
 {
-	if (can_run_here(event))
-		spe_run_mark_multiplexed(event);
+	if (tw_spe_can_run_here(event))
+		tw_spe_cpu_mark_multiplexed(event);
 }
 
-static struct tw_multiplex_client multiplex_client = { .owns = owns, .mark = mark_multiplexed };
+static struct tw_multiplex_client multiplex_client = { .owns = tw_spe_owns,
+						       .mark = tw_spe_mark_multiplexed };
 
-static int spe_event_add(struct perf_event *event, int flags)
+static int tw_spe_event_add(struct perf_event *event, int flags)
 {
-	if (!can_run_here(event))
+	if (!tw_spe_can_run_here(event))
 		return -ENOENT;
 
 	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 	if (!(flags & PERF_EF_START))
 		return 0;
 	tw_multiplex_add(&multiplex_client, event);
-	/* With no ring yet this fails, and the perf core tries again at each rotation. */
-	spe_event_start(event, flags);
+	/* With no ring yet this fails, and the perf core tries again at its ticks. */
+	tw_spe_event_start(event, flags);
 	return event->hw.state ? -EAGAIN : 0;
 }
 
-static void spe_event_del(struct perf_event *event, int flags)
+static void tw_spe_event_del(struct perf_event *event, int flags)
 {
-	stop_sampling(event);
+	tw_spe_event_halt(event);
 	tw_multiplex_del(event);
 }
 
 /* There is no count to read. */
-static void spe_event_read(struct perf_event *event)
+static void tw_spe_event_read(struct perf_event *event)
 {
 }
 
-static void *map_pages(void **addresses, int count)
-{
-	struct page **pages = kvmalloc_array(count, sizeof(*pages), GFP_KERNEL);
-	void *base;
-
-	if (!pages)
-		return NULL;
-	for (int i = 0; i < count; i++)
-		pages[i] = virt_to_page(addresses[i]);
-	base = vmap(pages, count, VM_MAP, PAGE_KERNEL);
-	kvfree(pages);
-	return base;
-}
-
-static void release_ring(struct tw_aux *aux)
-{
-	struct spe_ring *ring = container_of(aux, struct spe_ring, aux);
-
-	if (aux->watched)
-		tw_multiplex_unwatch();
-	vunmap(ring->base);
-	kfree(ring);
-	module_put(THIS_MODULE);
-}
-
-static void *spe_setup_aux(struct perf_event *event, void **pages, int count, bool snapshot)
+static void *tw_spe_setup_aux(struct perf_event *event, void **pages, int count, bool snapshot)
 {
 	const struct spe_model *model = &to_spe_pmu(event->pmu)->model;
 	struct spe_ring *ring;
 
 	if (count < SPE_RING_MIN_PAGES) {
-		spe_log(event->pmu->name, "perf's AUX buffer is too small; use -m,%luK or more",
-			SPE_RING_MIN_PAGES * PAGE_SIZE / SZ_1K);
+		tw_log("%s: perf's AUX buffer is too small; use -m,%luK or more", event->pmu->name,
+		       SPE_RING_MIN_PAGES * PAGE_SIZE / SZ_1K);
 		return NULL;
 	}
-	ring = kmalloc(sizeof(*ring), GFP_KERNEL);
+	ring = kmalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
 	if (!ring)
 		return NULL;
 	*ring = (struct spe_ring){
-		.aux = { event->pmu, release_ring },
-		.base = map_pages(pages, count),
 		.size = count * PAGE_SIZE,
 		.page_size = PAGE_SIZE,
 		.align = model->align,
@@ -204,25 +176,22 @@ static void *spe_setup_aux(struct perf_event *event, void **pages, int count, bo
 		.snapshot = snapshot,
 		.cleared = count * PAGE_SIZE, /* new pages are zero */
 	};
-	if (!ring->base) {
-		kfree(ring);
-		return NULL;
-	}
-	/* Another event can keep the ring mapped after its own has closed. */
-	__module_get(THIS_MODULE);
-	ring->aux.watched = tw_multiplex_watch(event);
-	return ring;
+	tw_aux_init(&ring->aux, event, SPE_HOLE_FLAGS);
+	if (!tw_aux_map(&ring->aux, pages, count, false))
+		return ring;
+	tw_aux_free(ring);
+	return NULL;
 }
 
 static const struct attribute_group *groups[] = {
-	&spe_pmu_group, /* is removed first, which waits for those who change the caps */
-	&spe_format_group,
-	&spe_caps_group,
+	&tw_spe_pmu_group, /* is removed first, which waits for those who change the caps */
+	&tw_spe_format_group,
+	&tw_spe_caps_group,
 	NULL,
 };
 
 /* Starts with the calling CPU. */
-struct spe_pmu *spe_pmu_create(struct device *parent, const struct spe_model *model)
+struct spe_pmu *tw_spe_pmu_create(struct device *parent, const struct spe_model *model)
 {
 	struct spe_pmu *spe __free(kfree) = kzalloc(sizeof(*spe), GFP_KERNEL);
 	int error;
@@ -241,13 +210,13 @@ struct spe_pmu *spe_pmu_create(struct device *parent, const struct spe_model *mo
 		.attr_groups = groups,
 		.capabilities = PERF_PMU_CAP_EXCLUSIVE | PERF_PMU_CAP_ITRACE,
 		.task_ctx_nr = perf_sw_context,
-		.event_init = spe_event_init,
-		.add = spe_event_add,
-		.del = spe_event_del,
-		.start = spe_event_start,
-		.stop = spe_event_stop,
-		.read = spe_event_read,
-		.setup_aux = spe_setup_aux,
+		.event_init = tw_spe_event_init,
+		.add = tw_spe_event_add,
+		.del = tw_spe_event_del,
+		.start = tw_spe_event_start,
+		.stop = tw_spe_event_stop,
+		.read = tw_spe_event_read,
+		.setup_aux = tw_spe_setup_aux,
 		.free_aux = tw_aux_free,
 	};
 	perf_pmu_set_parent(&spe->pmu, parent);
@@ -260,21 +229,21 @@ struct spe_pmu *spe_pmu_create(struct device *parent, const struct spe_model *mo
 	return_ptr(spe);
 }
 
-void spe_pmu_destroy(struct spe_pmu *spe)
+void tw_spe_pmu_destroy(struct spe_pmu *spe)
 {
 	perf_pmu_unregister(&spe->pmu);
 	ida_free(&numbers, spe->number);
 	kfree(spe);
 }
 
-void spe_pmus_init(void)
+void __init tw_spe_pmus_init(void)
 {
-	spe_runs_init();
+	tw_spe_cpu_init();
 	tw_multiplex_register(&multiplex_client);
 }
 
-void spe_pmus_exit(void)
+void tw_spe_pmus_exit(void)
 {
 	tw_multiplex_unregister(&multiplex_client);
-	spe_runs_exit();
+	tw_spe_cpu_exit();
 }

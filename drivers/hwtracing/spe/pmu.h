@@ -29,9 +29,9 @@ static inline struct spe_pmu *dev_to_spe_pmu(struct device *dev)
 	return to_spe_pmu(dev_get_drvdata(dev));
 }
 
-void spe_pmus_init(void);
-void spe_pmus_exit(void);
-struct spe_pmu *spe_pmu_create(struct device *parent, const struct spe_model *model);
-void spe_pmu_destroy(struct spe_pmu *spe);
+void tw_spe_pmus_init(void);
+void tw_spe_pmus_exit(void);
+struct spe_pmu *tw_spe_pmu_create(struct device *parent, const struct spe_model *model);
+void tw_spe_pmu_destroy(struct spe_pmu *spe);
 
 #endif

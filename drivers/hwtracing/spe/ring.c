@@ -53,7 +53,7 @@ size_t tw_spe_ring_seal(struct spe_ring *ring, u64 head, size_t window, size_t u
 		ring->cleared = head + window;
 		padded = window;
 	}
-	memset(spe_ring_at(ring, head) + used, SPE_PADDING, padded - used);
+	memset(tw_spe_ring_at(ring, head) + used, SPE_PADDING, padded - used);
 	return sealed;
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_spe_ring_seal);

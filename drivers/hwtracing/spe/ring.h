@@ -2,7 +2,7 @@
 #ifndef _TW_SPE_RING_H
 #define _TW_SPE_RING_H
 
-#include <linux/tracewell/perf-aux.h>
+#include <linux/tracewell/aux.h>
 
 #define SPE_RING_MIN_PAGES 2
 
@@ -12,7 +12,6 @@
  */
 struct spe_ring {
 	struct tw_aux aux;
-	u8 *base;
 	size_t size;
 	size_t page_size;
 	unsigned int align;
@@ -24,9 +23,14 @@ struct spe_ring {
 size_t tw_spe_ring_window(const struct spe_ring *ring, u64 head, size_t space, u64 wakeup);
 size_t tw_spe_ring_seal(struct spe_ring *ring, u64 head, size_t window, size_t used);
 
-static inline u8 *spe_ring_at(const struct spe_ring *ring, u64 position)
+static inline struct spe_ring *to_spe_ring(struct tw_aux *aux)
 {
-	return ring->base + (position & (ring->size - 1));
+	return container_of(aux, struct spe_ring, aux);
+}
+
+static inline u8 *tw_spe_ring_at(const struct spe_ring *ring, u64 position)
+{
+	return ring->aux.view + (position & (ring->size - 1));
 }
 
 #endif

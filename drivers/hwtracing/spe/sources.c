@@ -4,8 +4,8 @@
 #include <linux/export.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/tracewell/log.h>
 
-#include "log.h"
 #include "sources.h"
 
 #define MAX_QUOTED 64
@@ -48,14 +48,15 @@ size_t tw_spe_sources_line(struct spe_sources *sources, unsigned int line, char 
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_spe_sources_line);
 
-static int append(struct spe_sources *sources, const char *name, const char *text, size_t length)
+static int tw_spe_append(struct spe_sources *sources, const char *name, const char *text,
+			 size_t length)
 {
 	struct tw_spe_text bad;
 	const char *why;
 
 	/* sysfs cuts a write at a page, so one that fills the text may have lost its end. */
 	if (length >= sizeof(sources->text) - sources->length) {
-		spe_log(name, "perf's encoding must be under %zu bytes", sizeof(sources->text));
+		tw_log("%s: perf's encoding must be under %zu bytes", name, sizeof(sources->text));
 		return -EFBIG;
 	}
 	memcpy(sources->text + sources->length, text, length);
@@ -63,8 +64,8 @@ static int append(struct spe_sources *sources, const char *name, const char *tex
 
 	why = tw_spe_parse_description(sources->text, sources->length, &sources->given, &bad);
 	if (why)
-		spe_log(name, "perf's encoding is refused at '%*pE': %s",
-			min_t(int, bad.end - bad.at, MAX_QUOTED), bad.at, why);
+		tw_log("%s: perf's encoding is refused at '%*pE': %s", name,
+		       min_t(int, bad.end - bad.at, MAX_QUOTED), bad.at, why);
 	return why ? -EINVAL : 0;
 }
 
@@ -82,7 +83,7 @@ int tw_spe_sources_write(struct spe_sources *sources, const char *name, const ch
 		return -EINVAL;
 	}
 
-	error = append(sources, name, text, length);
+	error = tw_spe_append(sources, name, text, length);
 	if (error) {
 		sources->given = sources->before;
 		sources->length = 0;

@@ -134,8 +134,10 @@ static inline void kvm_disable_trbe(void)
 
 #if TW_HAVE_AUX_PAUSE
 #define perf_aux_is_paused(event) READ_ONCE((event)->hw.aux_paused)
+#define perf_resumes_aux(event)	  ((event)->attr.aux_resume)
 #else
 #define perf_aux_is_paused(event) ((void)(event), false)
+#define perf_resumes_aux(event)	  ((void)(event), false)
 #define PERF_PMU_CAP_AUX_PAUSE	  0
 #define PERF_EF_PAUSE		  0
 #define PERF_EF_RESUME		  0
@@ -154,16 +156,21 @@ static inline void kvm_disable_trbe(void)
 #define perf_attr_config4(attr) ((void)(attr), 0ULL)
 #endif
 
-/* Readers then assume legacy trace IDs, and events that draw any other are refused. */
+/* Readers then assume legacy trace IDs, and events that get any other are refused. */
 #if !TW_HAVE_HW_ID
 #include <linux/perf_event.h>
 #define perf_report_aux_output_id(event, id) ((void)(event), (void)(id))
 #endif
 
+/* Groups with a hardware event used to have their own context, and an uncore PMU's went with it. */
 #if TW_HAVE_ONE_TASK_CONTEXT
-#define perf_task_context(task) READ_ONCE((task)->perf_event_ctxp)
+#define perf_task_context(task)		READ_ONCE((task)->perf_event_ctxp)
+#define perf_task_hw_context(task)	((void)(task), (struct perf_event_context *)NULL)
+#define perf_cpu_context_lasts(context) ((void)(context), true)
 #else
-#define perf_task_context(task) READ_ONCE((task)->perf_event_ctxp[perf_sw_context])
+#define perf_task_context(task)		READ_ONCE((task)->perf_event_ctxp[perf_sw_context])
+#define perf_task_hw_context(task)	READ_ONCE((task)->perf_event_ctxp[perf_hw_context])
+#define perf_cpu_context_lasts(context) ((context)->pmu->task_ctx_nr != perf_invalid_context)
 #endif
 
 /* Where modules cannot read perf_event_paranoid, only the capability counts. */

@@ -64,7 +64,15 @@ bool tw_claim_intact(const struct tw_io *io);
 void tw_disclaim(const struct tw_io *io);
 int __tw_wait(const struct tw_io *io, u32 offset, const char *name, u32 mask, u32 value);
 
-/* Waits, for a bounded time and without sleeping, until (reg & mask) == value. */
+/**
+ * tw_wait() - wait until (@reg & @mask) == @value, for about a millisecond and without sleeping
+ * @io: the component
+ * @reg: the register's offset, by the name that the log is to give it
+ * @mask: the bits that matter
+ * @value: what they must be
+ *
+ * Return: 0, or -ETIMEDOUT, which has been logged.
+ */
 #define tw_wait(io, reg, mask, value) __tw_wait(io, reg, #reg, mask, value)
 
 #endif

@@ -23,10 +23,6 @@ struct tw_multiplex_client {
 void tw_multiplex_register(struct tw_multiplex_client *client);
 void tw_multiplex_unregister(struct tw_multiplex_client *client);
 
-/* For setup_aux(). If this returns true, the ring's release calls tw_multiplex_unwatch(). */
-bool tw_multiplex_watch(struct perf_event *event);
-void tw_multiplex_unwatch(void);
-
 void __tw_multiplex_add(struct tw_multiplex_client *client, struct perf_event *event);
 void __tw_multiplex_del(struct perf_event *event);
 

@@ -10,124 +10,177 @@
 #include <linux/slab.h>
 #include <linux/smp.h>
 
-#include "../account.h"
-#include "../flow.h"
 #include "capture.h"
 
 DEFINE_MUTEX(tw_capture_mutex);
 
-static enum cpuhp_state hotplug_state;
+static enum cpuhp_state tw_capture_hotplug_state __ro_after_init;
 
-static const struct tw_owner owner = { .exclusive = true, .name = "sysfs" };
+/* The source whose path is enabled on each CPU, or NULL. */
+static DEFINE_PER_CPU(struct tw_capture *, tw_capture_on_cpu);
 
-struct call {
+static const struct tw_owner tw_capture_owner = { .exclusive = true, .name = "sysfs" };
+
+/* The argument and the results of a call to a source's CPU. */
+struct tw_capture_call {
 	struct tw_capture *source;
-	struct tw_obstacle obstacle;
+	struct tw_conflict conflict;
 	struct tw_buffer *buffer;
 	int err;
 };
 
-static struct tw_capture *sink_of(const struct tw_capture *source)
+static void tw_capture_release(struct device *dev, void *data)
 {
-	return tw_path_sink(source->source.path)->capture;
+	struct tw_capture *capture = data;
+
+	if (!capture->device->component.sink)
+		return;
+	kfree(capture->sink.running);
+	kfree(capture->sink.finished);
+	kvfree(capture->sink.trace);
 }
 
-static int start_source(struct tw_capture *source)
+struct tw_capture *tw_capture_alloc(struct tw_device *device)
 {
-	int err = tw_flow_start(source->source.path, &source->source.config);
+	struct tw_capture *capture = devres_alloc(tw_capture_release, sizeof(*capture), GFP_KERNEL);
+
+	if (capture) {
+		capture->device = device;
+		devres_add(&device->dev, capture);
+	}
+	return capture;
+}
+
+struct tw_capture *tw_capture_of(const struct tw_device *device)
+{
+	return devres_find((struct device *)&device->dev, tw_capture_release, NULL, NULL);
+}
+
+void tw_capture_free(struct tw_device *device)
+{
+	guard(mutex)(&tw_capture_mutex);
+	devres_release(&device->dev, tw_capture_release, NULL, NULL);
+}
+
+static struct tw_capture *tw_capture_sink_of(const struct tw_capture *source)
+{
+	return tw_capture_of(tw_path_sink(source->source.path));
+}
+
+static int tw_capture_start_source(struct tw_capture *source)
+{
+	int err = tw_path_start_source(source->source.path, &source->source.config);
 
 	source->source.tracing = !err;
 	return err;
 }
 
 /* One that did not start again after deep idle has lost power, and must not be touched. */
-static void stop_source(struct tw_capture *source)
+static void tw_capture_stop_source(struct tw_capture *source)
 {
 	if (source->source.tracing)
-		tw_flow_stop(source->source.path, &source->source.config);
+		tw_path_stop_source(source->source.path, &source->source.config);
 	source->source.tracing = false;
 }
 
-static void doze(struct tw_path *path, bool asleep)
+void tw_capture_idle(bool entering)
 {
-	struct tw_capture *source = tw_path_source(path)->capture;
+	struct tw_capture *source = __this_cpu_read(tw_capture_on_cpu);
 
-	if (asleep)
-		stop_source(source);
-	else if (start_source(source))
-		WRITE_ONCE(path->session->damaged, true);
+	if (!source)
+		return;
+	if (entering) {
+		tw_capture_stop_source(source);
+		tw_path_sleep(source->source.path);
+		return;
+	}
+	tw_path_wake(source->source.path);
+	if (tw_capture_start_source(source))
+		WRITE_ONCE(source->source.path->session->failed, true);
 }
 
-static const struct tw_user user = { .doze = doze };
-
-static void start_here(void *arg)
+static void tw_capture_stop_here(void *arg)
 {
-	struct call *call = arg;
+	struct tw_capture_call *call = arg;
 	struct tw_path *path = call->source->source.path;
 
-	call->err = tw_flow_open(path, &(struct tw_request){ .user = &user }, &call->obstacle);
-	if (call->err)
-		return;
-	call->err = start_source(call->source);
-	if (call->err)
-		tw_flow_abandon(path);
+	tw_capture_stop_source(call->source);
+	raw_spin_lock(&tw_path_sink(path)->run_lock);
+	call->buffer = tw_path_disable(path);
+	raw_spin_unlock(&tw_path_sink(path)->run_lock);
+	__this_cpu_write(tw_capture_on_cpu, NULL);
 }
 
-static int start(struct tw_capture *source)
+static void tw_capture_start_here(void *arg)
+{
+	struct tw_capture_call *call = arg;
+	struct tw_path *path = call->source->source.path;
+
+	raw_spin_lock(&tw_path_sink(path)->run_lock);
+	call->err = tw_path_enable(path, &(struct tw_target){}, &call->conflict);
+	raw_spin_unlock(&tw_path_sink(path)->run_lock);
+	if (call->err)
+		return;
+	__this_cpu_write(tw_capture_on_cpu, call->source);
+	call->err = tw_capture_start_source(call->source);
+	if (!call->err)
+		return;
+	tw_capture_stop_here(call);
+	if (call->buffer)
+		tw_buffer_emptied(call->buffer);
+}
+
+static int tw_capture_start(struct tw_capture *source)
 {
 	const struct tw_path *path = source->source.path;
-	struct tw_capture_legend *legend = sink_of(source)->sink.running;
-	struct call call = { .source = source };
-	int err = smp_call_function_single(tw_path_cpu(path), start_here, &call, true) ?: call.err;
+	struct tw_capture_ids *ids = tw_capture_sink_of(source)->sink.running;
+	struct tw_capture_call call = { .source = source };
+	int err = smp_call_function_single(tw_path_cpu(path), tw_capture_start_here, &call, true) ?:
+			  call.err;
 
 	if (err == -EBUSY)
 		tw_log("sysfs capture refused: %s carries trace to another sink; enable one of the two",
-		       call.obstacle.device);
+		       call.conflict.device);
 	if (err)
 		return err;
-	legend->ids[path->trace_id].used = true;
-	legend->ids[path->trace_id].cpu = tw_path_cpu(path);
-	legend->ids[path->trace_id].options = source->source.config.options;
+	ids->by_id[path->trace_id].used = true;
+	ids->by_id[path->trace_id].cpu = tw_path_cpu(path);
+	ids->by_id[path->trace_id].options = source->source.config.options;
 	return 0;
 }
 
-static void stop_here(void *arg)
-{
-	struct call *call = arg;
-
-	stop_source(call->source);
-	call->buffer = tw_flow_close(call->source->source.path);
-}
-
-static void finish(struct tw_capture *sink, struct tw_session *session, struct tw_buffer *buffer)
+static void tw_capture_finish(struct tw_capture *sink, struct tw_session *session,
+			      struct tw_buffer *buffer)
 {
 	size_t older = min(buffer->length, buffer->size - buffer->start);
 
 	memcpy(sink->sink.trace, buffer->data + buffer->start, older);
 	memcpy(sink->sink.trace + older, buffer->data, buffer->length - older);
 	sink->sink.length = buffer->length;
-	sink->sink.whole = !buffer->wrapped && !session->damaged;
-	session->damaged = false;
+	sink->sink.whole = !buffer->wrapped && !session->failed;
+	session->failed = false;
 	swap(sink->sink.finished, sink->sink.running);
 	memset(sink->sink.running, 0, sizeof(*sink->sink.running));
 
-	tw_account_trace(session, buffer->length);
+	tw_session_count_trace(session, buffer->length);
 	if (!sink->sink.whole)
-		tw_account_hole(session, 0);
+		tw_session_count_hole(session, 0);
 	tw_buffer_emptied(buffer);
 }
 
-static void stop(struct tw_capture *source)
+static void tw_capture_stop(struct tw_capture *source)
 {
-	struct call call = { .source = source };
+	struct tw_capture_call call = { .source = source };
 
-	smp_call_function_single(tw_path_cpu(source->source.path), stop_here, &call, true);
+	smp_call_function_single(tw_path_cpu(source->source.path), tw_capture_stop_here, &call,
+				 true);
 	if (call.buffer)
-		finish(sink_of(source), source->source.path->session, call.buffer);
+		tw_capture_finish(tw_capture_sink_of(source), source->source.path->session,
+				  call.buffer);
 }
 
 /* Finds all memory before the capture, so that finishing it cannot fail. */
-static int make_room(struct tw_capture *sink, struct tw_session *session)
+static int tw_capture_reserve(struct tw_capture *sink, struct tw_session *session)
 {
 	void *trace;
 	int err;
@@ -146,13 +199,15 @@ static int make_room(struct tw_capture *sink, struct tw_session *session)
 	return 0;
 }
 
-static unsigned int rank_chosen(const struct tw_device *sink, const void *arg)
+static unsigned int tw_capture_rank_chosen(const struct tw_device *sink, const void *arg)
 {
-	return sink->capture && sink->capture->sink.chosen;
+	const struct tw_capture *capture = tw_capture_of(sink);
+
+	return capture && capture->sink.chosen;
 }
 
 /* A capture cannot ask for options, so it has those that help a decoder, where the source can. */
-static void choose_options(const struct tw_component *source, struct tw_config *config)
+static void tw_capture_choose_options(const struct tw_component *source, struct tw_config *config)
 {
 	const unsigned int wanted[] = {
 		TW_BIT_TIMESTAMP,
@@ -167,15 +222,15 @@ static void choose_options(const struct tw_component *source, struct tw_config *
 	}
 }
 
-static int draw_path(struct tw_capture *source)
+static int tw_capture_create_path(struct tw_capture *source)
 {
 	const struct tw_component *component = &source->device->component;
 	const char *name = tw_name(source->device), *cause;
-	struct tw_obstacle obstacle;
+	struct tw_conflict conflict;
 	struct tw_path *path;
 	int err;
 
-	choose_options(component, &source->source.config);
+	tw_capture_choose_options(component, &source->source.config);
 	cause = component->source->check(component->priv, &source->source.config);
 	if (cause) {
 		tw_log("sysfs capture refused: %s %s", name, cause);
@@ -183,7 +238,8 @@ static int draw_path(struct tw_capture *source)
 	}
 
 	guard(mutex)(&tw_mutex);
-	path = tw_path_create(source->device, rank_chosen, NULL, &owner, &obstacle);
+	path = tw_path_create(source->device, tw_capture_rank_chosen, NULL, &tw_capture_owner,
+			      &conflict);
 	err = PTR_ERR_OR_ZERO(path);
 	if (!err)
 		source->source.path = path;
@@ -192,18 +248,18 @@ static int draw_path(struct tw_capture *source)
 		       name);
 	else if (err == -EBUSY)
 		tw_log("sysfs capture refused: %s is held by the perf recording of %s; end it first",
-		       obstacle.device, obstacle.holder);
+		       conflict.device, conflict.holder);
 	else if (err == -ENOSPC || err == -EAGAIN)
 		tw_log("sysfs capture refused: %s has no trace ID left for %s, as one capture holds at most %d CPUs; finish it first",
-		       obstacle.device, name, TW_NR_IDS);
+		       conflict.device, name, TW_NR_IDS);
 	return err == -EAGAIN ? -ENOSPC : err;
 }
 
-static void drop_path(struct tw_capture *source)
+static void tw_capture_put_path(struct tw_capture *source)
 {
 	guard(mutex)(&tw_mutex);
 	list_del_init(&source->source.node);
-	tw_path_destroy(source->source.path);
+	tw_path_put(source->source.path);
 	source->source.path = NULL;
 }
 
@@ -213,14 +269,15 @@ int tw_capture_enable(struct tw_capture *source)
 
 	if (source->source.path)
 		return 0;
-	err = draw_path(source);
+	err = tw_capture_create_path(source);
 	if (err)
 		return err;
-	err = make_room(sink_of(source), source->source.path->session) ?: start(source);
+	err = tw_capture_reserve(tw_capture_sink_of(source), source->source.path->session) ?:
+		      tw_capture_start(source);
 	if (err)
-		drop_path(source);
+		tw_capture_put_path(source);
 	else
-		list_add_tail(&source->source.node, &sink_of(source)->sink.sources);
+		list_add_tail(&source->source.node, &tw_capture_sink_of(source)->sink.sources);
 	return err;
 }
 
@@ -228,8 +285,8 @@ void tw_capture_disable(struct tw_capture *source)
 {
 	if (!source->source.path)
 		return;
-	stop(source);
-	drop_path(source);
+	tw_capture_stop(source);
+	tw_capture_put_path(source);
 }
 
 /* Finishes a running capture and begins the next, so that the sink's file has the newest trace. */
@@ -242,29 +299,29 @@ int tw_capture_refresh(struct tw_capture *sink)
 			return -EBUSY;
 	}
 	list_for_each_entry(source, &sink->sink.sources, source.node)
-		stop(source);
+		tw_capture_stop(source);
 	list_for_each_entry_safe(source, next, &sink->sink.sources, source.node)
-		if (start(source))
-			drop_path(source);
+		if (tw_capture_start(source))
+			tw_capture_put_path(source);
 	return 0;
 }
 
 /* The capture that runs on a CPU, or NULL. */
-static struct tw_capture *running_on(unsigned int cpu)
+static struct tw_capture *tw_capture_running_on(unsigned int cpu)
 {
-	struct tw_device *source;
+	struct tw_capture *source;
 
 	guard(mutex)(&tw_mutex);
-	source = tw_graph_source(cpu);
-	return source && source->capture && source->capture->source.path ? source->capture : NULL;
+	source = tw_graph_source(cpu) ? tw_capture_of(tw_graph_source(cpu)) : NULL;
+	return source && source->source.path ? source : NULL;
 }
 
-static bool end_on(unsigned int cpu)
+static bool tw_capture_end_on(unsigned int cpu)
 {
 	struct tw_capture *source;
 
 	guard(mutex)(&tw_capture_mutex);
-	source = running_on(cpu);
+	source = tw_capture_running_on(cpu);
 	if (source)
 		tw_capture_disable(source);
 	return source;
@@ -277,10 +334,10 @@ void tw_capture_suspend(void)
 	guard(cpus_read_lock)();
 	guard(mutex)(&tw_capture_mutex);
 	for_each_online_cpu(cpu) {
-		struct tw_capture *source = running_on(cpu);
+		struct tw_capture *source = tw_capture_running_on(cpu);
 
 		if (source)
-			stop(source);
+			tw_capture_stop(source);
 	}
 }
 
@@ -292,14 +349,14 @@ void tw_capture_resume(void)
 	guard(cpus_read_lock)();
 	guard(mutex)(&tw_capture_mutex);
 	for_each_possible_cpu(cpu) {
-		struct tw_capture *source = running_on(cpu);
+		struct tw_capture *source = tw_capture_running_on(cpu);
 
 		if (!source)
 			continue;
-		WRITE_ONCE(source->source.path->session->damaged, true);
-		if (!start(source))
+		WRITE_ONCE(source->source.path->session->failed, true);
+		if (!tw_capture_start(source))
 			continue;
-		drop_path(source);
+		tw_capture_put_path(source);
 		tw_log("sysfs capture ended on CPU %u, where it did not start after a suspend; enable it again",
 		       cpu);
 	}
@@ -309,41 +366,41 @@ void tw_capture_resume(void)
  * Only its own CPU can stop a source, so that must happen while the CPU is still there. A suspend
  * has stopped it already, and brings the CPU back.
  */
-static int cpu_leaving(unsigned int cpu)
+static int tw_capture_cpu_leaving(unsigned int cpu)
 {
-	if (!cpuhp_tasks_frozen && end_on(cpu))
+	if (!cpuhp_tasks_frozen && tw_capture_end_on(cpu))
 		tw_log("sysfs capture ended on CPU %u, which goes offline; enable it again later",
 		       cpu);
 	return 0;
 }
 
 /* An ETR must not write into the next kernel's memory. The perf core stops its own events. */
-static int rebooting(struct notifier_block *block, unsigned long action, void *unused)
+static int tw_capture_rebooting(struct notifier_block *block, unsigned long action, void *unused)
 {
 	unsigned int cpu;
 
 	guard(cpus_read_lock)();
 	for_each_online_cpu(cpu)
-		end_on(cpu);
+		tw_capture_end_on(cpu);
 	return NOTIFY_OK;
 }
 
-static struct notifier_block reboot_notifier = { .notifier_call = rebooting };
+static struct notifier_block tw_capture_reboot_notifier = { .notifier_call = tw_capture_rebooting };
 
-int tw_capture_init(void)
+int __init tw_capture_init(void)
 {
 	int state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "tracewell/capture:online", NULL,
-					      cpu_leaving);
+					      tw_capture_cpu_leaving);
 
 	if (state < 0)
 		return state;
-	hotplug_state = state;
-	register_reboot_notifier(&reboot_notifier);
+	tw_capture_hotplug_state = state;
+	register_reboot_notifier(&tw_capture_reboot_notifier);
 	return 0;
 }
 
 void tw_capture_exit(void)
 {
-	unregister_reboot_notifier(&reboot_notifier);
-	cpuhp_remove_state_nocalls(hotplug_state);
+	unregister_reboot_notifier(&tw_capture_reboot_notifier);
+	cpuhp_remove_state_nocalls(tw_capture_hotplug_state);
 }

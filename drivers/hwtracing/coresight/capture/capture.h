@@ -4,19 +4,20 @@
 
 #include <linux/miscdevice.h>
 
-#include "../path.h"
-#include "../trace-id.h"
+#include "../core/bus.h"
+#include "../core/path.h"
+#include "../core/trace-id.h"
 
 /* Guards every struct tw_capture. Nests inside the CPU hotplug lock, and outside tw_mutex. */
 extern struct mutex tw_capture_mutex;
 
 /* Which CPU sent a trace ID, and with which options. */
-struct tw_capture_legend {
+struct tw_capture_ids {
 	struct {
 		bool used;
 		unsigned int cpu;
 		u32 options;
-	} ids[TW_ID_END];
+	} by_id[TW_ID_END];
 };
 
 /**
@@ -50,29 +51,34 @@ struct tw_capture {
 			bool chosen;
 			size_t buffer_size;
 			struct list_head sources;
-			struct tw_capture_legend *running;
+			struct tw_capture_ids *running;
 			void *trace;
 			size_t size;
 			size_t length;
-			struct tw_capture_legend *finished;
+			struct tw_capture_ids *finished;
 			bool whole;
 			struct miscdevice misc;
 		} sink;
 	};
 };
 
+/* A device of the bus has one of these at most, and none unless it can take part. */
+struct tw_capture *tw_capture_alloc(struct tw_device *device);
+struct tw_capture *tw_capture_of(const struct tw_device *device);
+void tw_capture_free(struct tw_device *device);
+
 /* These need the CPU hotplug lock and tw_capture_mutex. */
 int tw_capture_enable(struct tw_capture *source);
 void tw_capture_disable(struct tw_capture *source);
 int tw_capture_refresh(struct tw_capture *sink);
 
+void tw_capture_idle(bool entering);
 void tw_capture_suspend(void);
 void tw_capture_resume(void);
 int tw_capture_init(void);
 void tw_capture_exit(void);
 
 /* files.c */
-int tw_capture_publish(struct tw_device *device);
-void tw_capture_withdraw(struct tw_device *device);
+extern const struct tw_client tw_capture_client;
 
 #endif

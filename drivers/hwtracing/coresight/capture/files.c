@@ -13,18 +13,18 @@
 #define MAX_BUFFER_SIZE	    SZ_256M
 #define MAX_WORDS	    2
 
-struct words {
+struct tw_words {
 	char text[64];
 	const char *word[MAX_WORDS];
 	unsigned int count;
 };
 
-static struct tw_capture *to_capture(struct device *dev)
+static struct tw_capture *tw_capture_of_dev(struct device *dev)
 {
-	return to_tw_device(dev)->capture;
+	return tw_capture_of(to_tw_device(dev));
 }
 
-static int split(const char *buf, struct words *words)
+static int tw_capture_split(const char *buf, struct tw_words *words)
 {
 	char *rest = words->text, *word;
 
@@ -40,46 +40,46 @@ static int split(const char *buf, struct words *words)
 }
 
 /* Hex after 0x, else decimal: to a user, a leading zero does not mean octal. */
-static int to_number(const char *word, u64 *number)
+static int tw_capture_to_number(const char *word, u64 *number)
 {
 	return kstrtou64(word, strncasecmp(word, "0x", 2) ? 10 : 16, number);
 }
 
-static int parse_number(const char *buf, u64 *number)
+static int tw_capture_parse_number(const char *buf, u64 *number)
 {
-	struct words words;
+	struct tw_words words;
 
-	if (split(buf, &words) || words.count != 1)
+	if (tw_capture_split(buf, &words) || words.count != 1)
 		return -EINVAL;
-	return to_number(words.word[0], number);
+	return tw_capture_to_number(words.word[0], number);
 }
 
 static ssize_t enable_source_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	guard(mutex)(&tw_capture_mutex);
-	return sysfs_emit(buf, "%d\n", !!to_capture(dev)->source.path);
+	return sysfs_emit(buf, "%d\n", !!tw_capture_of_dev(dev)->source.path);
 }
 
 static ssize_t enable_source_store(struct device *dev, struct device_attribute *attr,
 				   const char *buf, size_t count)
 {
 	u64 enable;
-	int err = parse_number(buf, &enable);
+	int err = tw_capture_parse_number(buf, &enable);
 
 	if (err)
 		return err;
 	guard(cpus_read_lock)();
 	guard(mutex)(&tw_capture_mutex);
 	if (enable)
-		return tw_capture_enable(to_capture(dev)) ?: count;
-	tw_capture_disable(to_capture(dev));
+		return tw_capture_enable(tw_capture_of_dev(dev)) ?: count;
+	tw_capture_disable(tw_capture_of_dev(dev));
 	return count;
 }
 static DEVICE_ATTR_RW(enable_source);
 
 static ssize_t levels_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	const struct tw_config *config = &to_capture(dev)->source.config;
+	const struct tw_config *config = &tw_capture_of_dev(dev)->source.config;
 
 	guard(mutex)(&tw_capture_mutex);
 	if (config->host.user && config->host.kernel)
@@ -90,11 +90,11 @@ static ssize_t levels_show(struct device *dev, struct device_attribute *attr, ch
 static ssize_t levels_store(struct device *dev, struct device_attribute *attr, const char *buf,
 			    size_t count)
 {
-	struct tw_capture *capture = to_capture(dev);
+	struct tw_capture *capture = tw_capture_of_dev(dev);
 	bool user = false, kernel = false;
-	struct words words;
+	struct tw_words words;
 
-	if (split(buf, &words) || !words.count)
+	if (tw_capture_split(buf, &words) || !words.count)
 		return -EINVAL;
 	for (unsigned int i = 0; i < words.count; i++) {
 		if (!strcasecmp(words.word[i], "user"))
@@ -114,7 +114,7 @@ static DEVICE_ATTR_RW(levels);
 
 static ssize_t address_range_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	const struct tw_config *config = &to_capture(dev)->source.config;
+	const struct tw_config *config = &tw_capture_of_dev(dev)->source.config;
 
 	guard(mutex)(&tw_capture_mutex);
 	if (!config->nr_filters)
@@ -126,15 +126,15 @@ static ssize_t address_range_store(struct device *dev, struct device_attribute *
 				   const char *buf, size_t count)
 {
 	struct tw_filter range = { .kind = TW_FILTER_RANGE };
-	struct tw_capture *capture = to_capture(dev);
-	struct words words;
+	struct tw_capture *capture = tw_capture_of_dev(dev);
+	struct tw_words words;
 	bool all;
 
-	if (split(buf, &words))
+	if (tw_capture_split(buf, &words))
 		return -EINVAL;
 	all = words.count == 1 && !strcasecmp(words.word[0], "all");
-	if (!all && (words.count != 2 || to_number(words.word[0], &range.first) ||
-		     to_number(words.word[1], &range.last) || range.first > range.last))
+	if (!all && (words.count != 2 || tw_capture_to_number(words.word[0], &range.first) ||
+		     tw_capture_to_number(words.word[1], &range.last) || range.first > range.last))
 		return -EINVAL;
 	guard(mutex)(&tw_capture_mutex);
 	if (capture->source.path)
@@ -148,25 +148,26 @@ static DEVICE_ATTR_ADMIN_RW(address_range);
 static ssize_t enable_sink_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	guard(mutex)(&tw_capture_mutex);
-	return sysfs_emit(buf, "%d\n", to_capture(dev) && to_capture(dev)->sink.chosen);
+	return sysfs_emit(buf, "%d\n",
+			  tw_capture_of_dev(dev) && tw_capture_of_dev(dev)->sink.chosen);
 }
 
 static ssize_t enable_sink_store(struct device *dev, struct device_attribute *attr, const char *buf,
 				 size_t count)
 {
 	u64 enable;
-	int err = parse_number(buf, &enable);
+	int err = tw_capture_parse_number(buf, &enable);
 
 	if (err)
 		return err;
-	if (!to_capture(dev)) {
+	if (!tw_capture_of_dev(dev)) {
 		if (enable)
 			tw_log("sysfs capture refused: %s has no buffer but perf's; use perf record",
 			       dev_name(dev));
 		return enable ? -EOPNOTSUPP : count;
 	}
 	guard(mutex)(&tw_capture_mutex);
-	to_capture(dev)->sink.chosen = enable;
+	tw_capture_of_dev(dev)->sink.chosen = enable;
 	return count;
 }
 static DEVICE_ATTR_RW(enable_sink);
@@ -174,16 +175,17 @@ static DEVICE_ATTR_RW(enable_sink);
 static ssize_t buffer_size_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	guard(mutex)(&tw_capture_mutex);
-	return sysfs_emit(buf, "%#zx\n", to_capture(dev)->sink.buffer_size);
+	return sysfs_emit(buf, "%#zx\n", tw_capture_of_dev(dev)->sink.buffer_size);
 }
 
 static ssize_t buffer_size_store(struct device *dev, struct device_attribute *attr, const char *buf,
 				 size_t count)
 {
-	struct tw_capture *capture = to_capture(dev);
+	struct tw_capture *capture = tw_capture_of_dev(dev);
 	u64 size;
 
-	if (parse_number(buf, &size) || !size || size > MAX_BUFFER_SIZE || !PAGE_ALIGNED(size))
+	if (tw_capture_parse_number(buf, &size) || !size || size > MAX_BUFFER_SIZE ||
+	    !PAGE_ALIGNED(size))
 		return -EINVAL;
 	guard(mutex)(&tw_capture_mutex);
 	if (!list_empty(&capture->sink.sources))
@@ -195,15 +197,15 @@ static DEVICE_ATTR_RW(buffer_size);
 
 static ssize_t capture_ids_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	const struct tw_capture_legend *legend;
+	const struct tw_capture_ids *ids;
 	int length = 0;
 
 	guard(mutex)(&tw_capture_mutex);
-	legend = to_capture(dev)->sink.finished;
+	ids = tw_capture_of_dev(dev)->sink.finished;
 	for (unsigned int id = TW_ID_FIRST; id < TW_ID_END; id++)
-		if (legend->ids[id].used)
+		if (ids->by_id[id].used)
 			length += sysfs_emit_at(buf, length, "0x%02x %u 0x%x\n", id,
-						legend->ids[id].cpu, legend->ids[id].options);
+						ids->by_id[id].cpu, ids->by_id[id].options);
 	return length;
 }
 static DEVICE_ATTR_RO(capture_ids);
@@ -211,7 +213,7 @@ static DEVICE_ATTR_RO(capture_ids);
 static ssize_t capture_whole_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	guard(mutex)(&tw_capture_mutex);
-	return sysfs_emit(buf, "%d\n", to_capture(dev)->sink.whole);
+	return sysfs_emit(buf, "%d\n", tw_capture_of_dev(dev)->sink.whole);
 }
 static DEVICE_ATTR_RO(capture_whole);
 
@@ -231,9 +233,9 @@ static struct attribute *sink_attrs[] = {
 };
 
 /* A sink with its own memory has no size to choose. */
-static umode_t sink_attr_mode(struct kobject *kobj, struct attribute *attr, int index)
+static umode_t tw_capture_file_mode(struct kobject *kobj, struct attribute *attr, int index)
 {
-	bool is_sram = to_tw_device(kobj_to_dev(kobj))->component.rank == TW_SINK_SRAM;
+	bool is_sram = to_tw_device(kobj_to_dev(kobj))->component.sram_size;
 
 	return is_sram && attr == &dev_attr_buffer_size.attr ? 0 : attr->mode;
 }
@@ -241,19 +243,19 @@ static umode_t sink_attr_mode(struct kobject *kobj, struct attribute *attr, int 
 static const struct attribute_group source_group = { .attrs = source_attrs };
 static const struct attribute_group sink_group = {
 	.attrs = sink_attrs,
-	.is_visible = sink_attr_mode,
+	.is_visible = tw_capture_file_mode,
 };
 
 /* An open file has its own copy, so it needs neither the sink nor its driver. */
-struct copy {
+struct tw_capture_copy {
 	size_t length;
 	u8 trace[] __counted_by(length);
 };
 
-static int trace_open(struct inode *inode, struct file *file)
+static int tw_capture_open(struct inode *inode, struct file *file)
 {
 	struct tw_capture *capture = container_of(file->private_data, struct tw_capture, sink.misc);
-	struct copy *copy;
+	struct tw_capture_copy *copy;
 	int err;
 
 	guard(cpus_read_lock)();
@@ -270,14 +272,14 @@ static int trace_open(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static ssize_t trace_read(struct file *file, char __user *to, size_t count, loff_t *position)
+static ssize_t tw_capture_read(struct file *file, char __user *to, size_t count, loff_t *position)
 {
-	const struct copy *copy = file->private_data;
+	const struct tw_capture_copy *copy = file->private_data;
 
 	return simple_read_from_buffer(to, count, position, copy->trace, copy->length);
 }
 
-static int trace_release(struct inode *inode, struct file *file)
+static int tw_capture_close(struct inode *inode, struct file *file)
 {
 	kvfree(file->private_data);
 	return 0;
@@ -285,32 +287,13 @@ static int trace_release(struct inode *inode, struct file *file)
 
 static const struct file_operations trace_fops = {
 	.owner = THIS_MODULE,
-	.open = trace_open,
-	.read = trace_read,
-	.release = trace_release,
+	.open = tw_capture_open,
+	.read = tw_capture_read,
+	.release = tw_capture_close,
 	.llseek = default_llseek,
 };
 
-static void set_capture(struct tw_device *device, struct tw_capture *capture)
-{
-	guard(mutex)(&tw_capture_mutex);
-	device->capture = capture;
-}
-
-static void free_capture(struct tw_device *device)
-{
-	struct tw_capture *capture = device->capture;
-
-	set_capture(device, NULL);
-	if (device->component.sink) {
-		kfree(capture->sink.running);
-		kfree(capture->sink.finished);
-		kvfree(capture->sink.trace);
-	}
-	kfree(capture);
-}
-
-static int publish_source(struct tw_capture *capture)
+static int tw_capture_add_source(struct tw_capture *capture)
 {
 	INIT_LIST_HEAD(&capture->source.node);
 	capture->source.config = (struct tw_config){ .host = { .user = true, .kernel = true },
@@ -318,7 +301,7 @@ static int publish_source(struct tw_capture *capture)
 	return device_add_group(&capture->device->dev, &source_group);
 }
 
-static int publish_sink(struct tw_capture *capture)
+static int tw_capture_add_sink(struct tw_capture *capture)
 {
 	struct device *dev = &capture->device->dev;
 	int err;
@@ -343,29 +326,28 @@ static int publish_sink(struct tw_capture *capture)
 	return err;
 }
 
-int tw_capture_publish(struct tw_device *device)
+static int tw_capture_add(struct tw_device *device)
 {
+	const struct tw_component *component = &device->component;
 	struct tw_capture *capture;
 	int err;
 
-	/* A CPU's own sink cannot capture, but scripts know a sink by this file. */
-	if (tw_is_cpu_sink(device))
+	/* A sink with no buffer of its own cannot capture, but scripts know a sink by this file. */
+	if (component->sink && !component->sink->alloc)
 		return device_create_file(&device->dev, &dev_attr_enable_sink);
-	if (!device->component.source && !device->component.sink)
+	if (!component->source && !component->sink)
 		return 0;
-	capture = kzalloc(sizeof(*capture), GFP_KERNEL);
+	capture = tw_capture_alloc(device);
 	if (!capture)
 		return -ENOMEM;
-	capture->device = device;
-	set_capture(device, capture);
-	err = device->component.source ? publish_source(capture) : publish_sink(capture);
+	err = component->source ? tw_capture_add_source(capture) : tw_capture_add_sink(capture);
 	if (err)
-		free_capture(device);
+		tw_capture_free(device);
 	return err;
 }
 
 /* With the files gone, nobody else could end a capture that runs from or into the device. */
-static void end_capture(struct tw_capture *capture)
+static void tw_capture_end(struct tw_capture *capture)
 {
 	struct tw_capture *source, *next;
 
@@ -380,15 +362,26 @@ static void end_capture(struct tw_capture *capture)
 		tw_capture_disable(source);
 }
 
-void tw_capture_withdraw(struct tw_device *device)
+static void tw_capture_remove(struct tw_device *device)
 {
-	if (tw_is_cpu_sink(device))
+	const struct tw_component *component = &device->component;
+	struct tw_capture *capture = tw_capture_of(device);
+
+	if (component->sink && !component->sink->alloc)
 		device_remove_file(&device->dev, &dev_attr_enable_sink);
-	if (!device->capture)
+	if (!capture)
 		return;
-	device_remove_group(&device->dev, device->component.source ? &source_group : &sink_group);
-	if (device->component.sink)
-		misc_deregister(&device->capture->sink.misc);
-	end_capture(device->capture);
-	free_capture(device);
+	device_remove_group(&device->dev, component->source ? &source_group : &sink_group);
+	if (component->sink)
+		misc_deregister(&capture->sink.misc);
+	tw_capture_end(capture);
+	tw_capture_free(device);
 }
+
+const struct tw_client tw_capture_client = {
+	.add = tw_capture_add,
+	.remove = tw_capture_remove,
+	.suspend = tw_capture_suspend,
+	.resume = tw_capture_resume,
+	.idle = tw_capture_idle,
+};

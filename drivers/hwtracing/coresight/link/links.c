@@ -26,7 +26,7 @@
 #define TPIU_FFCR_FLUSH		BIT(6)
 #define TPIU_FFCR_STOP_ON_FLUSH BIT(12)
 
-static int funnel_route(void *io, u32 inputs, u32 outputs)
+static int tw_funnel_route(void *io, u32 inputs, u32 outputs)
 {
 	tw_write(io, FUNNEL_CTRL,
 		 FIELD_PREP(FUNNEL_CTRL_HOLD_TIME, FUNNEL_TURN - 1) |
@@ -38,7 +38,7 @@ static int funnel_route(void *io, u32 inputs, u32 outputs)
 }
 
 /* Writes both filters, since after a reset both pass everything. */
-static int replicator_route(void *io, u32 inputs, u32 outputs)
+static int tw_replicator_route(void *io, u32 inputs, u32 outputs)
 {
 	for (unsigned int port = 0; port < REPLICATOR_OUTPUTS; port++)
 		tw_write(io, REPLICATOR_IDFILTER(port),
@@ -47,7 +47,7 @@ static int replicator_route(void *io, u32 inputs, u32 outputs)
 }
 
 /* A debugger that has claimed the port gives it a clock, and wants its trace. */
-static int tpiu_stop(void *io)
+static int tw_tpiu_stop(void *io)
 {
 	int err;
 
@@ -63,23 +63,23 @@ static int tpiu_stop(void *io)
 
 static const struct tw_component funnel = {
 	.prefix = "funnel",
-	.link = &(const struct tw_link_ops){ funnel_route },
+	.link = &(const struct tw_link_ops){ tw_funnel_route },
 	.nr_inputs = 8,
 	.nr_outputs = 1,
 };
 
 static const struct tw_component replicator = {
 	.prefix = "replicator",
-	.link = &(const struct tw_link_ops){ replicator_route },
+	.link = &(const struct tw_link_ops){ tw_replicator_route },
 	.nr_inputs = 1,
 	.nr_outputs = REPLICATOR_OUTPUTS,
 };
 
-static const struct tw_component tpiu = { .prefix = "tpiu", .stop_port = tpiu_stop };
+static const struct tw_component tpiu = { .prefix = "tpiu", .stop_port = tw_tpiu_stop };
 static const struct tw_component static_funnel = { .prefix = "funnel" };
 static const struct tw_component static_replicator = { .prefix = "replicator" };
 
-static int probe(const struct tw_io *io, const void *kind)
+static int tw_link_probe(const struct tw_io *io, const void *kind)
 {
 	struct tw_component component = *(const struct tw_component *)kind;
 
@@ -133,7 +133,7 @@ static struct tw_driver link_driver = {
 	.amba_ids = programmable_ids,
 	.of_ids = static_ids,
 	.acpi_ids = acpi_ids,
-	.probe = probe,
+	.probe = tw_link_probe,
 };
 module_tw_driver(link_driver);
 

@@ -26,7 +26,7 @@ struct format {
 	u64 mask;
 };
 
-static ssize_t format_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t tw_attr_format_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	const struct format *format = container_of(attr, struct format, attr);
 	/* "contextid" is whichever register holds the thread. */
@@ -38,8 +38,9 @@ static ssize_t format_show(struct device *dev, struct device_attribute *attr, ch
 	return sysfs_emit(buf, "%s:%*pbl\n", format->word, 64, bits);
 }
 
-#define FORMAT(name, word, mask) \
-	(&(&(struct format){ __ATTR(name, 0444, format_show, NULL), word, mask })->attr.attr)
+#define FORMAT(name, word, mask)                                                          \
+	(&(&(struct format){ __ATTR(name, 0444, tw_attr_format_show, NULL), word, mask }) \
+		  ->attr.attr)
 
 static struct attribute *formats[] = {
 	FORMAT(preset, "config", ATTR_PRESET),
@@ -143,7 +144,7 @@ int tw_confine_config(struct tw_config *config, bool vhe, bool privileged, const
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_confine_config);
 
-static enum tw_filter_kind kind_of(const struct perf_addr_filter *filter)
+static enum tw_filter_kind tw_attr_kind_of(const struct perf_addr_filter *filter)
 {
 	switch (filter->action) {
 	case PERF_ADDR_FILTER_ACTION_START:
@@ -169,7 +170,7 @@ const char *tw_filters_to_config(const struct list_head *filters,
 	config->started = true;
 	list_for_each_entry(filter, filters, entry) {
 		unsigned int n = config->nr_filters;
-		struct tw_filter new = { .kind = kind_of(filter) };
+		struct tw_filter new = { .kind = tw_attr_kind_of(filter) };
 		bool is_range = new.kind == TW_FILTER_RANGE;
 
 		if (n == TW_MAX_FILTERS)

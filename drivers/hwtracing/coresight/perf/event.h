@@ -1,49 +1,63 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* What the cs_etm PMU keeps for an open event, and for each session of its recording. */
 #ifndef _TW_PERF_EVENT_H
 #define _TW_PERF_EVENT_H
 
 #include <linux/perf_event.h>
 
-#include "../path.h"
+#include "../core/path.h"
+#include "rotate.h"
 
 /**
- * struct tw_slot - an event's means to trace one CPU
+ * struct tw_slot - what an event needs to trace one CPU
  * @path: NULL where it has none
- * @announced: the serial number of the ring that has heard the path's trace ID
- * @mistakes_guests: the source must be told when KVM enters and leaves a guest
+ * @id_sent_to: the serial number of the AUX buffer whose reader knows the path's trace ID
+ * @needs_guest_restart: the source must be restarted when KVM enters and leaves a guest
  */
 struct tw_slot {
 	struct tw_path *path;
-	u64 announced;
-	bool mistakes_guests;
+	u64 id_sent_to;
+	bool needs_guest_restart;
 };
 
 /**
  * struct tw_event - what an opened event shares with those that inherit from it
  * @node: in the list of open events
- * @refs: the opened event, and its ring, which another event can keep mapped
  * @opened: the opened event, which outlives those that inherit from it
  * @pid: of the process that opened it
- * @name: likewise
+ * @name: that process's name, for messages
  * @config: its options, without the filters
- * @explained: the log has said why it cannot trace some CPU
- * @watches_guests: some slot mistakes them
+ * @logged_no_path: the log has said why it cannot trace some CPU
+ * @watches_guests: some slot needs a restart around guests
  * @first_cpu: the CPU of the first slot
  * @nr_slots: 1, or for a per-thread event all CPUs
  * @slots: by CPU
  */
 struct tw_event {
 	struct list_head node;
-	refcount_t refs;
 	struct perf_event *opened;
 	pid_t pid;
 	char name[TW_OWNER_NAME_SIZE];
 	struct tw_config config;
-	bool explained;
+	bool logged_no_path;
 	bool watches_guests;
 	unsigned int first_cpu;
 	unsigned int nr_slots;
 	struct tw_slot slots[] __counted_by(nr_slots);
+};
+
+/**
+ * struct tw_perf_session - the PMU's part of a struct tw_session
+ * @rotation: empties its sink, if that is shared. It comes first, where rotate.c finds it.
+ * @logged_busy: the log has said which recording kept it waiting
+ * @unmarked_loss: trace came for an AUX buffer that was being unmapped, so another must mark the hole
+ * @no_room_next: the sequence number of the sink's run after the last one that found no room
+ */
+struct tw_perf_session {
+	struct tw_rotation rotation;
+	bool logged_busy;
+	bool unmarked_loss;
+	u64 no_room_next;
 };
 
 static inline struct tw_event *to_tw_event(const struct perf_event *event)
@@ -51,8 +65,9 @@ static inline struct tw_event *to_tw_event(const struct perf_event *event)
 	return event->pmu_private;
 }
 
-int tw_event_init(struct perf_event *event);
-void tw_event_put(struct tw_event *tw);
-int tw_event_check_filters(struct list_head *filters);
+static inline struct tw_perf_session *to_perf_session(struct tw_session *session)
+{
+	return (struct tw_perf_session *)session->priv;
+}
 
 #endif

@@ -4,31 +4,31 @@
  * kvm_entry to kvm_exit the task stays on its CPU, and no host user code runs.
  */
 #include <linux/mutex.h>
-#include <linux/tracepoint.h>
+#include <linux/tracewell/tracepoint.h>
 
-#include "gate.h"
+#include "cpu.h"
 #include "guest.h"
 
-static void entering(void *data, unsigned long pc)
+static void tw_guest_enter(void *data, unsigned long pc)
 {
 	guard(irqsave)();
-	tw_gate_guest(true);
+	tw_cpu_guest(true);
 }
 
-static void left(void *data, int ret, unsigned int exception_class, unsigned long pc)
+static void tw_guest_leave(void *data, int ret, unsigned int exception_class, unsigned long pc)
 {
 	guard(irqsave)();
-	tw_gate_guest(false);
+	tw_cpu_guest(false);
 }
 
-/* No entry may be seen whose exit is not, so they come in this order and go in the other. */
+/* They are attached in this order and detached in the other, so that no entry lacks its exit. */
 static struct probe {
 	const char *name;
 	void *function;
 	struct tracepoint *tracepoint;
-} probes[] = {
-	{ "kvm_exit", left },
-	{ "kvm_entry", entering },
+} probes[] __ro_after_init = {
+	{ "kvm_exit", tw_guest_leave },
+	{ "kvm_entry", tw_guest_enter },
 };
 
 static DEFINE_MUTEX(lock);
@@ -60,18 +60,10 @@ void tw_guest_unwatch(void)
 	}
 }
 
-static void consider(struct tracepoint *tracepoint, void *unused)
+void __init tw_guest_init(void)
 {
 	for (unsigned int i = 0; i < ARRAY_SIZE(probes); i++)
-		if (!strcmp(tracepoint->name, probes[i].name))
-			probes[i].tracepoint = tracepoint;
-}
-
-/* KVM does not export them. */
-void tw_guest_init(void)
-{
-	if (IS_ENABLED(CONFIG_TRACEPOINTS))
-		for_each_kernel_tracepoint(consider, NULL);
+		probes[i].tracepoint = tw_tracepoint_find(probes[i].name);
 }
 
 void tw_guest_exit(void)

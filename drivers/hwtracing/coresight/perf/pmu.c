@@ -1,104 +1,514 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The cs_etm PMU, and the files by which perf finds its CPUs and sinks. */
+/*
+ * The cs_etm PMU: opening and closing its events, and the files by which perf finds its CPUs and
+ * sinks. What can be refused is refused when an event is opened, with the cause in the log.
+ */
+#include <asm/virt.h>
+#include <kunit/visibility.h>
+#include <linux/delay.h>
 #include <linux/module.h>
-#include <linux/tracewell/compat.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/tracewell/contextidr.h>
 
+#include "../core/trace-id.h"
 #include "attr.h"
-#include "event.h"
+#include "aux.h"
+#include "cpu.h"
 #include "guest.h"
-#include "mapping.h"
 #include "pmu.h"
-#include "run.h"
+
+/* How long an event waits for a sink to deliver the trace of the IDs that it needs. */
+#define ID_WAIT_MS    20
+#define ID_WAIT_TRIES 50
 
 #define CPU_LINK_SIZE sizeof("cpu4294967295")
+#define SINKS_FOLDER  "sinks"
 
-static struct attribute *no_attrs[] = { NULL };
+/* The open events, guarded by tw_mutex. */
+static LIST_HEAD(tw_events);
 
-static const struct attribute_group sinks_group = {
-	.name = "sinks",
-	.attrs = no_attrs,
-};
+__printf(3, 4) static int tw_event_refuse(const struct tw_event *tw, int err, const char *format,
+					  ...)
+{
+	struct va_format cause = { .fmt = format };
+	va_list args;
 
-static const struct attribute_group *groups[] = { &tw_format_group, &tw_events_group, &sinks_group,
-						  NULL };
+	va_start(args, format);
+	cause.va = &args;
+	tw_log("perf event of %s refused: %pV", tw->name, &cause);
+	va_end(args);
+	return err;
+}
+
+static const struct tw_event *tw_event_find_on_cpu(int cpu)
+{
+	const struct tw_event *old;
+
+	list_for_each_entry(old, &tw_events, node)
+		if (old->opened->cpu == cpu &&
+		    READ_ONCE(old->opened->attach_state) & PERF_ATTACH_CONTEXT)
+			return old;
+	return NULL;
+}
+
+/* A task's events include those that it inherited. */
+static const struct tw_event *tw_event_find_on_task(const struct perf_event *new)
+{
+	const struct tw_event *found = NULL;
+	struct perf_event_context *context;
+	struct perf_event *old;
+
+	rcu_read_lock();
+	context = perf_task_context(new->hw.target);
+	if (context)
+		list_for_each_entry_rcu(old, &context->event_list, event_entry)
+			if (old->pmu == new->pmu &&
+			    (old->cpu == new->cpu || old->cpu < 0 || new->cpu < 0))
+				found = to_tw_event(old);
+	rcu_read_unlock();
+	return found;
+}
+
+/* The perf core would refuse these too, but without a word. */
+static int tw_event_check_exclusive(const struct tw_event *tw)
+{
+	const struct tw_event *other = list_first_entry_or_null(&tw_events, struct tw_event, node);
+	bool of_task = tw->opened->hw.target;
+
+	/* All open events are of one kind. */
+	if (other && !!other->opened->hw.target != of_task)
+		return tw_event_refuse(
+			tw, -EBUSY,
+			"%s records %s, and the two kinds cannot mix; end it or record likewise",
+			other->name, of_task ? "whole CPUs" : "tasks");
+	other = of_task ? tw_event_find_on_task(tw->opened) : tw_event_find_on_cpu(tw->opened->cpu);
+	if (other)
+		return tw_event_refuse(tw, -EBUSY,
+				       "%s already holds the ETM for that %s; end it first",
+				       other->name, of_task ? "task" : "CPU");
+	return 0;
+}
+
+/* Returns @named if the CPU reaches it, or with no @named the CPU's default sink; or NULL. */
+static struct tw_device *tw_event_find_sink(unsigned int cpu, struct tw_device *named)
+{
+	struct tw_device *source = tw_graph_source(cpu);
+
+	return source ? tw_graph_search(source, named ? tw_rank_only : tw_rank_default, named) :
+			NULL;
+}
+
+static int tw_event_refuse_unreachable(const struct tw_event *tw, struct tw_device *sink)
+{
+	const char *name = sink ? tw_name(sink) : "sink";
+	int cpu = tw->opened->cpu, err;
+	char cause[80];
+	cpumask_var_t usable;
+	unsigned int other;
+
+	if (!zalloc_cpumask_var(&usable, GFP_KERNEL))
+		return -ENOMEM;
+	for_each_possible_cpu(other)
+		if (tw_event_find_sink(other, sink))
+			cpumask_set_cpu(other, usable);
+
+	if (cpu < 0)
+		snprintf(cause, sizeof(cause), "the task's CPUs reach no %s", name);
+	else if (tw_graph_source(cpu))
+		snprintf(cause, sizeof(cause), "CPU %d reaches no %s", cpu, name);
+	else
+		snprintf(cause, sizeof(cause), "CPU %d has no ETM", cpu);
+
+	if (cpumask_empty(usable))
+		err = tw_event_refuse(tw, -ENXIO,
+				      "%s; load the modules of every source, link and sink", cause);
+	else
+		err = tw_event_refuse(tw, -ENXIO, "%s; use -C %*pbl, or taskset with --per-thread",
+				      cause, cpumask_pr_args(usable));
+	free_cpumask_var(usable);
+	return err;
+}
+
+static void tw_event_fill_slot(struct tw_event *tw, struct tw_path *path)
+{
+	const struct tw_component *source = &tw_path_source(path)->component;
+	struct tw_slot *slot = &tw->slots[source->cpu - tw->first_cpu];
+
+	slot->path = path;
+	slot->needs_guest_restart = !tw_sink_has(tw_path_sink(path), TW_SINK_STOPPED_BY_KVM) &&
+				    source->source->needs_guest_restart(source->priv, &tw->config);
+	tw->watches_guests |= slot->needs_guest_restart;
+}
+
+/* Returns -EAGAIN only if it @may_wait, and then has asked for @sink to be emptied. */
+static int tw_event_add_path(struct tw_event *tw, unsigned int cpu, struct tw_device *sink,
+			     const struct tw_owner *owner, bool may_wait)
+{
+	struct tw_device *source = tw_graph_source(cpu);
+	const char *cause = source->component.source->check(source->component.priv, &tw->config);
+	struct tw_conflict conflict;
+	struct tw_path *path;
+	int err;
+
+	if (cause)
+		return tw_event_refuse(tw, -EINVAL, "%s %s", tw_name(source), cause);
+	path = tw_path_create(source, tw_rank_only, sink, owner, &conflict);
+	err = PTR_ERR_OR_ZERO(path);
+	if (!err)
+		tw_event_fill_slot(tw, path);
+	else if (err == -EBUSY)
+		tw_event_refuse(tw, err, "%s is held by %s; write 0 to its sources' enable_source",
+				conflict.device, conflict.holder);
+	else if (err == -EAGAIN && may_wait)
+		tw_rotate_sink(sink);
+	else if (err == -ENOSPC || err == -EAGAIN)
+		err = tw_event_refuse(
+			tw, -ENOSPC,
+			"%s has no trace ID left for CPU %u, as a sink serves at most %d CPUs; choose fewer with -C, or use taskset with --per-thread",
+			conflict.device, cpu, TW_NR_IDS);
+	if (!err && !TW_HAVE_HW_ID && path->trace_id != tw_id_legacy(cpu))
+		err = tw_event_refuse(
+			tw, -ENOSPC,
+			"this kernel cannot tell perf the trace ID of CPU %u; choose among CPUs 0-%d with -C, or use taskset with --per-thread",
+			cpu, TW_ID_LEGACY_CPUS - 1);
+	return err;
+}
+
+static void tw_event_put_paths(struct tw_event *tw)
+{
+	for (unsigned int i = 0; i < tw->nr_slots; i++) {
+		if (tw->slots[i].path)
+			tw_path_put(tw->slots[i].path);
+		tw->slots[i].path = NULL;
+	}
+}
+
+/* Stock perf keeps one format and one map of IDs for a per-thread recording, whatever the sink. */
+static void tw_event_warn_of_mixed_sinks(const struct tw_event *tw)
+{
+	DECLARE_BITMAP(seen, TW_ID_END) = {};
+	bool raw = false, repeated = false;
+
+	for (unsigned int i = 0; i < tw->nr_slots; i++) {
+		const struct tw_path *path = tw->slots[i].path;
+
+		if (path && tw_sink_has(tw_path_sink(path), TW_SINK_RAW))
+			raw = true;
+		else if (path && __test_and_set_bit(path->trace_id, seen))
+			repeated = true;
+	}
+	if (repeated || (raw && !bitmap_empty(seen, TW_ID_END)))
+		tw_log("perf event of %s: %s, so stock perf may not decode it; narrow the CPUs with taskset, drop --per-thread, or decode with tracewell",
+		       tw->name,
+		       repeated ? "trace IDs repeat across sinks" : "only some CPUs have a TRBE");
+}
+
+/* Creates all the event's paths or none. */
+static int tw_event_try_paths(struct tw_event *tw, const struct tw_owner *owner, bool may_wait)
+{
+	const struct perf_event *event = tw->opened;
+	u32 sink_id = tw_attr_sink_id(&event->attr);
+	struct tw_device *named = NULL;
+	unsigned int cpu, count = 0;
+	int err;
+
+	guard(mutex)(&tw_mutex);
+	if (sink_id) {
+		named = tw_graph_sink(sink_id);
+		if (!named)
+			return tw_event_refuse(
+				tw, -ENODEV,
+				"no sink has the ID %#x; name one in cs_etm's sinks folder with @",
+				sink_id);
+	}
+	err = tw_event_check_exclusive(tw);
+	if (err)
+		return err;
+
+	for_each_cpu(cpu, event->cpu < 0 ? &event->hw.target->cpus_mask : cpumask_of(event->cpu)) {
+		struct tw_device *sink = cpu_possible(cpu) ? tw_event_find_sink(cpu, named) : NULL;
+
+		if (!sink)
+			continue;
+		err = tw_event_add_path(tw, cpu, sink, owner, may_wait);
+		if (err) {
+			tw_event_put_paths(tw);
+			return err;
+		}
+		count++;
+	}
+	if (!count)
+		return tw_event_refuse_unreachable(tw, named);
+	tw_event_warn_of_mixed_sinks(tw);
+	list_add(&tw->node, &tw_events);
+	return 0;
+}
+
+/*
+ * A sink's only free IDs may still have trace in the sink. One rotation frees them, and that pauses
+ * only the CPUs whose recording left them there.
+ */
+static int tw_event_create_paths(struct tw_event *tw, const struct tw_owner *owner)
+{
+	for (unsigned int tries = 1;; tries++) {
+		bool may_wait = tries < ID_WAIT_TRIES && !fatal_signal_pending(current);
+		int err = tw_event_try_paths(tw, owner, may_wait);
+
+		if (err != -EAGAIN)
+			return err;
+		msleep(ID_WAIT_MS);
+	}
+}
+
+/* Leaves out what the user may not see. */
+static int tw_event_confine(struct tw_event *tw)
+{
+	struct tw_config *config = &tw->config;
+	bool sees_guests = tw_any_level(config->guest) || config->options & BIT(TW_BIT_CONTEXTID1);
+	bool vhe = is_kernel_in_hyp_mode();
+	const char *cause = NULL;
+	int err = tw_confine_config(config, vhe, vhe && sees_guests && perfmon_capable(), &cause);
+
+	if (err)
+		return tw_event_refuse(tw, err, "%s", cause);
+	if (cause && IS_ENABLED(CONFIG_KVM))
+		tw_log("perf event of %s records only the host: %s", tw->name, cause);
+
+	if ((config->options & TW_CONTEXT_OPTIONS) && !task_is_in_init_pid_ns(current)) {
+		config->options &= ~TW_CONTEXT_OPTIONS;
+		tw_log("perf event of %s records no context packets, which would show threads outside its PID namespace; use --per-thread to tell threads apart",
+		       tw->name);
+	}
+	return 0;
+}
+
+static bool tw_event_names_threads(const struct tw_event *tw)
+{
+	return tw->config.options & TW_CONTEXT_OPTIONS;
+}
+
+static int tw_event_open(struct tw_event *tw)
+{
+	const char *cause = tw_attr_to_config(&tw->opened->attr, &tw->config);
+	struct tw_owner owner;
+	int err;
+
+	tw_owner_from_current(&owner);
+	owner.priv_size = sizeof(struct tw_perf_session);
+	owner.init_priv = tw_rotate_init;
+	strscpy(tw->name, owner.name);
+	tw->pid = pid_nr(owner.process);
+	if (cause)
+		return tw_event_refuse(tw, -EINVAL, "%s", cause);
+	err = tw_event_confine(tw);
+	if (err)
+		return err;
+	/*
+	 * All of a sink's trace goes to one AUX buffer. In a thread's own buffer, and with no context
+	 * packets, the trace of another thread would pass for its own. So it is a recording by itself.
+	 */
+	if (tw->opened->cpu < 0 && !tw_event_names_threads(tw))
+		owner.key = tw->opened->id;
+	if (tw_event_names_threads(tw) && tw_contextidr_get())
+		return tw_event_refuse(
+			tw, -EINVAL,
+			"naming threads needs CONFIG_PID_IN_CONTEXTIDR or tracepoints; use --per-thread or contextid=0");
+
+	err = tw_event_create_paths(tw, &owner);
+	if (err && tw_event_names_threads(tw))
+		tw_contextidr_put();
+	if (!err && tw->watches_guests && !tw_guest_watch())
+		tw_log("perf event of %s may record guests as the host, since KVM cannot be followed; build the kernel with CONFIG_TRACEPOINTS",
+		       tw->name);
+	return err;
+}
+
+static void tw_event_destroy(struct perf_event *event)
+{
+	struct tw_event *tw = to_tw_event(event);
+
+	scoped_guard(mutex, &tw_mutex) {
+		list_del(&tw->node);
+		tw_event_put_paths(tw);
+	}
+	if (tw->watches_guests)
+		tw_guest_unwatch();
+	if (tw_event_names_threads(tw))
+		tw_contextidr_put();
+	kfree(tw);
+}
+
+static int tw_event_init(struct perf_event *event)
+{
+	unsigned int nr_slots = event->cpu < 0 ? nr_cpu_ids : 1;
+	struct tw_event *tw;
+	int err;
+
+	if (event->attr.type != event->pmu->type)
+		return -ENOENT;
+	/* A child takes nothing of its own, so tracing cannot make fork() fail. */
+	if (event->parent) {
+		event->pmu_private = event->parent->pmu_private;
+		return 0;
+	}
+
+	tw = kzalloc(struct_size(tw, slots, nr_slots), GFP_KERNEL_ACCOUNT);
+	if (!tw)
+		return -ENOMEM;
+	tw->nr_slots = nr_slots;
+	tw->first_cpu = max(event->cpu, 0);
+	tw->opened = event;
+	err = tw_event_open(tw);
+	if (err) {
+		kfree(tw);
+		return err;
+	}
+	/* Trace has no samples. To keep their frequency, the core would restart it at every tick. */
+	if (event->attr.freq) {
+		event->attr.freq = 0;
+		event->attr.sample_period = 1;
+	}
+	event->pmu_private = tw;
+	event->destroy = tw_event_destroy;
+	return 0;
+}
+
+/* The perf core does not say which event the filters are for, so every source must take them. */
+static int tw_pmu_check_filters(struct list_head *filters)
+{
+	struct tw_config config = { .host.user = true };
+	const char *cause = tw_filters_to_config(filters, NULL, &config);
+	struct tw_owner owner;
+	unsigned int cpu;
+
+	tw_owner_from_current(&owner);
+	if (cause) {
+		tw_log("perf filters of %s refused: %s", owner.name, cause);
+		return -EOPNOTSUPP;
+	}
+	guard(mutex)(&tw_mutex);
+	for_each_possible_cpu(cpu) {
+		struct tw_device *source = tw_graph_source(cpu);
+
+		cause = source ? source->component.source->check(source->component.priv, &config) :
+				 NULL;
+		if (cause) {
+			tw_log("perf filters of %s refused: %s %s", owner.name, tw_name(source),
+			       cause);
+			return -EOPNOTSUPP;
+		}
+	}
+	return 0;
+}
 
 /* Trace has no count, and filters are read afresh at each start. */
-static void nothing_to_do(struct perf_event *event)
+static void tw_pmu_nothing_to_do(struct perf_event *event)
 {
 }
 
-static struct pmu pmu = {
+static struct attribute *tw_pmu_no_attrs[] = { NULL };
+
+static const struct attribute_group *tw_pmu_groups[] = {
+	&tw_format_group,
+	&tw_events_group,
+	&(const struct attribute_group){ .name = SINKS_FOLDER, .attrs = tw_pmu_no_attrs },
+	NULL,
+};
+
+struct pmu tw_pmu = {
 	.module = THIS_MODULE,
 	.capabilities = PERF_PMU_CAP_EXCLUSIVE | PERF_PMU_CAP_ITRACE | PERF_PMU_CAP_AUX_PAUSE |
 			PERF_PMU_CAP_AUX_PREFER_LARGE,
 	.task_ctx_nr = perf_sw_context,
-	.attr_groups = groups,
+	.attr_groups = tw_pmu_groups,
 	.event_init = tw_event_init,
-	.setup_aux = tw_mapping_create,
+	.setup_aux = tw_cs_aux_setup,
 	.free_aux = tw_aux_free,
-	.add = tw_run_add,
-	.del = tw_run_del,
-	.start = tw_run_start,
-	.stop = tw_run_stop,
-	.read = nothing_to_do,
+	.add = tw_cpu_add,
+	.del = tw_cpu_del,
+	.start = tw_cpu_start,
+	.stop = tw_cpu_stop,
+	.read = tw_pmu_nothing_to_do,
 	.nr_addr_filters = TW_MAX_FILTERS,
-	.addr_filters_validate = tw_event_check_filters,
-	.addr_filters_sync = nothing_to_do,
+	.addr_filters_validate = tw_pmu_check_filters,
+	.addr_filters_sync = tw_pmu_nothing_to_do,
 };
+EXPORT_SYMBOL_IF_KUNIT(tw_pmu);
 
-static ssize_t sink_id_show(struct device *dev, struct device_attribute *attr, char *buf)
+/* The PMU's folder has a link to each source, and a file with the ID of each sink. */
+
+static ssize_t tw_pmu_sink_id_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%#x\n", container_of(attr, struct tw_device, sink_attr)->sink_id);
+	const struct tw_device *sink = container_of(attr, struct dev_ext_attribute, attr)->var;
+
+	return sysfs_emit(buf, "%#x\n", sink->sink_id);
 }
 
-static const char *cpu_link(const struct tw_device *source, char *name)
+static const char *tw_pmu_link_name(const struct tw_device *source, char *name)
 {
 	snprintf(name, CPU_LINK_SIZE, "cpu%u", source->component.cpu);
 	return name;
 }
 
-int tw_pmu_publish(struct tw_device *device)
+static int tw_pmu_add_device(struct tw_device *device)
 {
-	struct attribute *attr = &device->sink_attr.attr;
+	struct dev_ext_attribute *file;
 	char name[CPU_LINK_SIZE];
 
 	if (device->component.source)
-		return sysfs_create_link(&pmu.dev->kobj, &device->dev.kobj, cpu_link(device, name));
+		return sysfs_create_link(&tw_pmu.dev->kobj, &device->dev.kobj,
+					 tw_pmu_link_name(device, name));
 	if (!device->component.sink)
 		return 0;
-	sysfs_attr_init(attr);
-	attr->name = tw_name(device);
-	attr->mode = 0444;
-	device->sink_attr.show = sink_id_show;
-	return sysfs_add_file_to_group(&pmu.dev->kobj, attr, sinks_group.name);
+	file = devm_kzalloc(&device->dev, sizeof(*file), GFP_KERNEL);
+	if (!file)
+		return -ENOMEM;
+	sysfs_attr_init(&file->attr.attr);
+	file->attr.attr.name = tw_name(device);
+	file->attr.attr.mode = 0444;
+	file->attr.show = tw_pmu_sink_id_show;
+	file->var = device;
+	return sysfs_add_file_to_group(&tw_pmu.dev->kobj, &file->attr.attr, SINKS_FOLDER);
 }
 
-void tw_pmu_withdraw(struct tw_device *device)
+static void tw_pmu_remove_device(struct tw_device *device)
 {
 	char name[CPU_LINK_SIZE];
 
 	if (device->component.source)
-		sysfs_remove_link(&pmu.dev->kobj, cpu_link(device, name));
+		sysfs_remove_link(&tw_pmu.dev->kobj, tw_pmu_link_name(device, name));
 	else if (device->component.sink)
-		sysfs_remove_file_from_group(&pmu.dev->kobj, &device->sink_attr.attr,
-					     sinks_group.name);
+		sysfs_remove_file_from_group(&tw_pmu.dev->kobj,
+					     &(struct attribute){ .name = tw_name(device) },
+					     SINKS_FOLDER);
 }
 
-int tw_pmu_init(void)
+const struct tw_client tw_pmu_client = {
+	.add = tw_pmu_add_device,
+	.remove = tw_pmu_remove_device,
+	.suspend = tw_cpu_restart_all,
+	.resume = tw_cpu_restart_all,
+	.idle = tw_cpu_idle,
+	.interrupt = tw_cpu_sink_interrupt,
+};
+
+int __init tw_pmu_init(void)
 {
 	int err;
 
-	tw_run_init();
+	tw_cpu_init();
 	tw_guest_init();
-	err = perf_pmu_register(&pmu, "cs_etm", -1);
+	err = perf_pmu_register(&tw_pmu, "cs_etm", -1);
 	if (err)
-		tw_run_exit();
+		tw_cpu_exit();
 	return err;
 }
 
 void tw_pmu_exit(void)
 {
-	perf_pmu_unregister(&pmu);
+	perf_pmu_unregister(&tw_pmu);
 	tw_guest_exit();
-	tw_run_exit();
+	tw_cpu_exit();
 }

@@ -2,11 +2,12 @@
 #ifndef _TW_PERF_PMU_H
 #define _TW_PERF_PMU_H
 
-struct tw_device;
+#include "../core/bus.h"
+
+extern struct pmu tw_pmu;
+extern const struct tw_client tw_pmu_client;
 
 int tw_pmu_init(void);
 void tw_pmu_exit(void);
-int tw_pmu_publish(struct tw_device *device);
-void tw_pmu_withdraw(struct tw_device *device);
 
 #endif

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The arithmetic of an AUX ring: where a sink may write, and what fits. */
+/* The arithmetic of an AUX buffer, which is a ring: where a sink may write, and what fits. */
 #include <kunit/visibility.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
 
 #include "ring.h"
 
-/* Copying and cache maintenance run with interrupts off, so these do not follow the ring. */
-#define MOST_TO_COPY	   SZ_256K
-#define MOST_TO_INVALIDATE SZ_1M
+/* Copying and cache maintenance run with interrupts off, so these do not grow with the ring. */
+#define MAX_COPY       SZ_256K
+#define MAX_INVALIDATE SZ_1M
 
 #define CHANGE_TO_ID_0 0x01
 #define IGNORE_PACKET  0x70
@@ -22,20 +22,21 @@ size_t tw_ring_capacity(const struct tw_ring *ring, size_t free)
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_ring_capacity);
 
-/* The reader wakes when half is full, and then has the time of two pieces. */
+/* The reader wakes when half of the ring is full, and has two more pieces' time to read it. */
 struct tw_plan tw_ring_plan_copy(const struct tw_ring *ring)
 {
-	return (struct tw_plan){ .goal = min_t(size_t, ring->size / 4, MOST_TO_COPY) };
+	return (struct tw_plan){ .watermark = min_t(size_t, ring->size / 4, MAX_COPY) };
 }
 
 /*
- * A window ends with its block, and is drained a margin before that so as not to wrap. What is left
- * of the block is filled by a copy. A larger piece could wake the reader to a ring that is all but full.
+ * A window ends with its block. The sink is emptied a margin before that, so that it does not wrap,
+ * and the rest of the block is filled by a copy. A piece is at most a quarter of the ring: a larger
+ * one could leave the ring all but full by the time that the reader wakes.
  */
 struct tw_plan tw_ring_plan_dma(const struct tw_ring *ring, unsigned long head, size_t capacity)
 {
-	size_t margin = min_t(size_t, ring->size / 8, MOST_TO_COPY);
-	size_t piece = min_t(size_t, ring->size / 4, MOST_TO_INVALIDATE);
+	size_t margin = min_t(size_t, ring->size / 8, MAX_COPY);
+	size_t piece = min_t(size_t, ring->size / 4, MAX_INVALIDATE);
 	size_t left = ring->block_size - (head & (ring->block_size - 1));
 	struct tw_plan plan = tw_ring_plan_copy(ring);
 	size_t window = min(left, capacity);
@@ -45,13 +46,13 @@ struct tw_plan tw_ring_plan_dma(const struct tw_ring *ring, unsigned long head, 
 	if (window >= 2 * margin)
 		return (struct tw_plan){ window, min(window - margin, piece) };
 	if (ring->block_size >= 2 * margin)
-		plan.goal = clamp(left, margin / 2, plan.goal);
+		plan.watermark = clamp(left, margin / 2, plan.watermark);
 	return plan;
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_ring_plan_dma);
 
 /*
- * For a sink that sees the ring twice in a row, and stops at the end of a granule. It is drained
+ * For a sink that sees the ring twice in a row, and stops at the end of a granule. It is emptied
  * when the reader wants to wake, but always with a quarter of the window to spare.
  */
 struct tw_plan tw_ring_plan_virtual(const struct tw_ring *ring, unsigned long head, size_t capacity,
@@ -59,18 +60,18 @@ struct tw_plan tw_ring_plan_virtual(const struct tw_ring *ring, unsigned long he
 {
 	size_t within = head & (sink->granule - 1);
 	size_t end = round_down(within + capacity, sink->granule);
-	size_t goal = ring->overwrite ? ring->size / 2 : max(wakeup - head, sink->granule);
+	size_t watermark = ring->overwrite ? ring->size / 2 : max(wakeup - head, sink->granule);
 	size_t window;
 
 	if (end < within + sink->granule + sink->overshoot)
 		return (struct tw_plan){};
 	window = end - sink->overshoot - within;
-	goal = min3(goal, window - window / 4, (size_t)SZ_1G);
-	return (struct tw_plan){ window, round_down(goal, ring->alignment) };
+	watermark = min3(watermark, window - window / 4, (size_t)SZ_1G);
+	return (struct tw_plan){ window, round_down(watermark, ring->alignment) };
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_ring_plan_virtual);
 
-static void *byte_at(const struct tw_ring *ring, unsigned long position)
+static void *tw_ring_byte_at(const struct tw_ring *ring, unsigned long position)
 {
 	return ring->pages[(position & (ring->size - 1)) / PAGE_SIZE] + offset_in_page(position);
 }
@@ -87,7 +88,7 @@ size_t tw_ring_copy(const struct tw_ring *ring, unsigned long head, size_t capac
 
 		run = min3(size - done, buffer->size - from,
 			   ring->block_size - ((head + done) & (ring->block_size - 1)));
-		memcpy(byte_at(ring, head + done), buffer->data + from, run);
+		memcpy(tw_ring_byte_at(ring, head + done), buffer->data + from, run);
 	}
 	return size;
 }
@@ -107,13 +108,13 @@ size_t tw_ring_pad(const struct tw_ring *ring, unsigned long head, size_t size, 
 	    padded + ring->dma_alignment <= capacity)
 		padded = round_up(head + padded, ring->dma_alignment) - head;
 	for (size_t at = size, run; at < padded; at += run) {
-		u8 *bytes = byte_at(ring, head + at);
+		u8 *bytes = tw_ring_byte_at(ring, head + at);
 
 		run = min(padded - at, PAGE_SIZE - offset_in_page(bytes));
 		memset(bytes, raw ? IGNORE_PACKET : 0, run);
 	}
 	if (!raw)
-		*(u8 *)byte_at(ring, head + size) = CHANGE_TO_ID_0;
+		*(u8 *)tw_ring_byte_at(ring, head + size) = CHANGE_TO_ID_0;
 	return padded;
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_ring_pad);

@@ -28,11 +28,11 @@ struct tw_ring {
 /**
  * struct tw_plan - where a sink leaves its next trace
  * @window: how much it may write at the ring's head, or 0 if it cannot write there
- * @goal: after how many bytes it should be drained
+ * @watermark: after how many bytes it should be emptied
  */
 struct tw_plan {
 	size_t window;
-	size_t goal;
+	size_t watermark;
 };
 
 /* A @capacity comes from here. @free is what the perf core offers. */

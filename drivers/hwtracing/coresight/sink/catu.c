@@ -16,14 +16,18 @@
 #define CATU_STATUS	  0x100
 #define CATU_STATUS_READY BIT(8)
 
-/* Firmware, or a kernel before a kexec, may have left it translating. */
-static int route(void *io, u32 inputs, u32 outputs)
+static int tw_catu_disable(void *io)
 {
-	int err;
-
 	tw_write(io, CATU_CONTROL, 0);
-	err = tw_wait(io, CATU_STATUS, CATU_STATUS_READY, CATU_STATUS_READY);
-	if (err || !inputs)
+	return tw_wait(io, CATU_STATUS, CATU_STATUS_READY, CATU_STATUS_READY);
+}
+
+/* Firmware, or a kernel before a kexec, may have left it translating. */
+static int tw_catu_enable(void *io)
+{
+	int err = tw_catu_disable(io);
+
+	if (err)
 		return err;
 	tw_write(io, CATU_IRQEN, 0);
 	tw_write(io, CATU_MODE, CATU_MODE_PASS_THROUGH);
@@ -33,8 +37,9 @@ static int route(void *io, u32 inputs, u32 outputs)
 
 int tw_catu_probe(const struct tw_io *io)
 {
-	static const struct tw_link_ops ops = { route };
-	struct tw_component component = { .prefix = "catu", .link = &ops, .nr_inputs = 1 };
+	static const struct tw_helper_ops ops = { .enable = tw_catu_enable,
+						  .disable = tw_catu_disable };
+	struct tw_component component = { .prefix = "catu", .helper = &ops };
 
 	component.priv = devm_kmemdup(io->dev, io, sizeof(*io), GFP_KERNEL);
 	component.io = component.priv;

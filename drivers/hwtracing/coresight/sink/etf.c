@@ -5,7 +5,7 @@
 #include "tmc.h"
 
 /* Each recording has a copy of the SRAM, which is then free for the next at once. */
-static struct tw_buffer *sram_alloc(void *priv, size_t size, bool drained)
+static struct tw_buffer *tw_etf_sram_alloc(void *priv, size_t size, bool polled)
 {
 	const struct tmc *tmc = priv;
 	struct tw_buffer *buffer = kvzalloc(sizeof(*buffer) + tmc->sram_size, GFP_KERNEL_ACCOUNT);
@@ -15,13 +15,13 @@ static struct tw_buffer *sram_alloc(void *priv, size_t size, bool drained)
 	return buffer;
 }
 
-static void sram_free(void *priv, struct tw_buffer *buffer)
+static void tw_etf_sram_free(void *priv, struct tw_buffer *buffer)
 {
 	kvfree(buffer);
 }
 
 /* A run starts wherever RWP points, and counts as wrapped once that passes the top of the SRAM. */
-static int run_from_the_bottom(struct tmc *tmc, u32 mode)
+static int tw_etf_run_from_the_bottom(struct tmc *tmc, u32 mode)
 {
 	int err = tw_tmc_prepare(tmc);
 
@@ -37,18 +37,18 @@ static int run_from_the_bottom(struct tmc *tmc, u32 mode)
 	return 0;
 }
 
-static int sram_start(void *priv, struct tw_buffer *buffer)
+static int tw_etf_sram_start(void *priv, struct tw_buffer *buffer)
 {
-	return run_from_the_bottom(priv, TMC_MODE_CIRCULAR);
+	return tw_etf_run_from_the_bottom(priv, TMC_MODE_CIRCULAR);
 }
 
-static size_t sram_level(void *priv, const struct tw_buffer *buffer)
+static size_t tw_etf_sram_level(void *priv, const struct tw_buffer *buffer)
 {
 	return min(buffer->length + tw_tmc_level(priv, buffer), buffer->size);
 }
 
 /* Adds to what @buffer has from before its CPUs last slept, and overwrites the oldest of that. */
-static void read_sram(const struct tmc *tmc, struct tw_buffer *buffer)
+static void tw_etf_read_sram(const struct tmc *tmc, struct tw_buffer *buffer)
 {
 	size_t at = (buffer->start + buffer->length) % buffer->size, size, excess;
 
@@ -68,40 +68,40 @@ static void read_sram(const struct tmc *tmc, struct tw_buffer *buffer)
 	buffer->wrapped |= excess;
 }
 
-static int sram_stop(void *priv, struct tw_buffer *buffer)
+static int tw_etf_sram_stop(void *priv, struct tw_buffer *buffer)
 {
 	int err = tw_tmc_flush_and_stop(priv);
 
 	if (!err)
-		read_sram(priv, buffer);
+		tw_etf_read_sram(priv, buffer);
 	tw_tmc_disable(priv);
 	return err;
 }
 
 static const struct tw_sink_ops sram_ops = {
-	.alloc = sram_alloc,
-	.free = sram_free,
-	.start = sram_start,
-	.level = sram_level,
+	.alloc = tw_etf_sram_alloc,
+	.free = tw_etf_sram_free,
+	.start = tw_etf_sram_start,
+	.level = tw_etf_sram_level,
 	.flush = tw_tmc_flush,
-	.stop = sram_stop,
-	.save = sram_stop,
-	.restore = sram_start,
+	.stop = tw_etf_sram_stop,
+	.save = tw_etf_sram_stop,
+	.restore = tw_etf_sram_start,
 };
 
-static int fifo_route(void *priv, u32 inputs, u32 outputs)
+static int tw_etf_fifo_route(void *priv, u32 inputs, u32 outputs)
 {
 	struct tmc *tmc = priv;
 	int err;
 
 	if (inputs)
-		return run_from_the_bottom(tmc, TMC_MODE_HW_FIFO);
+		return tw_etf_run_from_the_bottom(tmc, TMC_MODE_HW_FIFO);
 	err = tw_tmc_flush_and_stop(tmc);
 	tw_tmc_disable(tmc);
 	return err;
 }
 
-static const struct tw_link_ops fifo_ops = { .route = fifo_route };
+static const struct tw_link_ops fifo_ops = { .route = tw_etf_fifo_route };
 
 int tw_etb_describe(struct tmc *tmc, struct tw_component *component)
 {

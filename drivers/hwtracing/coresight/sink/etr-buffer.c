@@ -19,7 +19,7 @@ enum entry_type {
 
 #define BUFFER_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
 
-static __le32 entry(dma_addr_t address, enum entry_type type)
+static __le32 tw_etr_entry(dma_addr_t address, enum entry_type type)
 {
 	return cpu_to_le32((address / BLOCK_BYTES) << 4 | type);
 }
@@ -40,11 +40,12 @@ void tw_etr_table_fill(const struct etr_buffer *etr)
 				   offset % etr->chunk_size;
 
 		if ((n + 1) % ENTRIES_PER_BLOCK == 0) {
-			etr->table[n] = entry(etr->base + (n + 1) * sizeof(__le32), ENTRY_LINK);
+			etr->table[n] = tw_etr_entry(etr->base + (n + 1) * sizeof(__le32),
+						     ENTRY_LINK);
 			n++;
 		}
-		etr->table[n++] = entry(block,
-					offset + BLOCK_BYTES < size ? ENTRY_DATA : ENTRY_LAST);
+		etr->table[n++] = tw_etr_entry(block, offset + BLOCK_BYTES < size ? ENTRY_DATA :
+										    ENTRY_LAST);
 	}
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_etr_table_fill);
@@ -87,7 +88,7 @@ void tw_etr_buffer_sync(struct device *dev, const struct etr_buffer *etr)
 					min(etr->chunk_size, length - done), DMA_FROM_DEVICE);
 }
 
-static int alloc_chunks(struct device *dev, struct etr_buffer *etr, unsigned int count)
+static int tw_etr_alloc_chunks(struct device *dev, struct etr_buffer *etr, unsigned int count)
 {
 	etr->pages = kvcalloc(count, sizeof(*etr->pages), BUFFER_GFP);
 	etr->addresses = kvcalloc(count, sizeof(*etr->addresses), BUFFER_GFP);
@@ -105,14 +106,14 @@ static int alloc_chunks(struct device *dev, struct etr_buffer *etr, unsigned int
 	return 0;
 }
 
-static int map_flat(struct etr_buffer *etr)
+static int tw_etr_map_flat(struct etr_buffer *etr)
 {
 	etr->buffer.data = page_address(etr->pages[0]);
 	etr->base = etr->addresses[0];
 	return 0;
 }
 
-static int map_scattered(struct device *dev, struct etr_buffer *etr)
+static int tw_etr_map_scattered(struct device *dev, struct etr_buffer *etr)
 {
 	etr->table = dma_alloc_coherent(dev, tw_etr_table_size(etr->buffer.size), &etr->base,
 					BUFFER_GFP);
@@ -132,8 +133,8 @@ struct etr_buffer *tw_etr_buffer_alloc(struct device *dev, size_t size, bool sca
 		return NULL;
 	etr->buffer.size = size;
 	etr->chunk_size = scattered ? PAGE_SIZE : size;
-	if (alloc_chunks(dev, etr, size / etr->chunk_size) ||
-	    (scattered ? map_scattered(dev, etr) : map_flat(etr))) {
+	if (tw_etr_alloc_chunks(dev, etr, size / etr->chunk_size) ||
+	    (scattered ? tw_etr_map_scattered(dev, etr) : tw_etr_map_flat(etr))) {
 		tw_etr_buffer_free(dev, etr);
 		return NULL;
 	}

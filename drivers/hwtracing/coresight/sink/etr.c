@@ -2,6 +2,7 @@
 /* A TMC that writes trace to system memory. */
 #include <linux/bitfield.h>
 #include <linux/dma-mapping.h>
+#include <linux/iopoll.h>
 #include <linux/ioport.h>
 #include <linux/moduleparam.h>
 #include <linux/property.h>
@@ -18,15 +19,18 @@
 
 #define SOC600_ALIGNMENT SZ_4K
 
+/* Enough for a burst of writes on a healthy bus. */
+#define DISABLE_TIME_US 10
+
 static unsigned int address_bits;
 module_param(address_bits, uint, 0444);
 MODULE_PARM_DESC(address_bits, "The bus width of ETRs that do not tell theirs, from 32 to 40");
 
 /* With scatter-gather, a running ETR has no register that tells its level. */
-static struct tw_buffer *etr_alloc(void *priv, size_t wanted, bool drained)
+static struct tw_buffer *tw_etr_alloc(void *priv, size_t wanted, bool polled)
 {
 	const struct tmc *tmc = priv;
-	bool may_scatter = tmc->can_scatter && !drained;
+	bool may_scatter = tmc->can_scatter && !polled;
 	struct device *dev = tmc->io.dev;
 	struct etr_buffer *etr = NULL;
 	size_t size = wanted;
@@ -35,7 +39,7 @@ static struct tw_buffer *etr_alloc(void *priv, size_t wanted, bool drained)
 		etr = tw_etr_buffer_alloc(dev, size, false);
 	if (!etr && may_scatter)
 		etr = tw_etr_buffer_alloc(dev, size, true);
-	while (!etr && !may_scatter && size > (drained ? PAGE_SIZE : EASY_FLAT_SIZE)) {
+	while (!etr && !may_scatter && size > (polled ? PAGE_SIZE : EASY_FLAT_SIZE)) {
 		size = PAGE_ALIGN(size / 2);
 		etr = tw_etr_buffer_alloc(dev, size, false);
 	}
@@ -45,20 +49,20 @@ static struct tw_buffer *etr_alloc(void *priv, size_t wanted, bool drained)
 	return etr ? &etr->buffer : NULL;
 }
 
-static void etr_free(void *priv, struct tw_buffer *buffer)
+static void tw_etr_free(void *priv, struct tw_buffer *buffer)
 {
 	const struct tmc *tmc = priv;
 
 	tw_etr_buffer_free(tmc->io.dev, to_etr_buffer(buffer));
 }
 
-static void write_address(const struct tmc *tmc, u32 low, u32 high, dma_addr_t address)
+static void tw_etr_write_address(const struct tmc *tmc, u32 low, u32 high, dma_addr_t address)
 {
 	tw_write(&tmc->io, low, lower_32_bits(address));
 	tw_write(&tmc->io, high, upper_32_bits(address));
 }
 
-static int etr_start(void *priv, struct tw_buffer *buffer)
+static int tw_etr_start(void *priv, struct tw_buffer *buffer)
 {
 	const struct etr_buffer *etr = buffer->is_window ? NULL : to_etr_buffer(buffer);
 	dma_addr_t base = etr ? etr->base : buffer->address;
@@ -75,8 +79,8 @@ static int etr_start(void *priv, struct tw_buffer *buffer)
 	tw_tmc_set(tmc, TMC_SET_DBALO, lower_32_bits(base));
 	tw_tmc_set(tmc, TMC_SET_DBAHI, upper_32_bits(base));
 	if (tmc->soc600) {
-		write_address(tmc, TMC_RRP, TMC_RRPHI, base);
-		write_address(tmc, TMC_RWP, TMC_RWPHI, base);
+		tw_etr_write_address(tmc, TMC_RRP, TMC_RRPHI, base);
+		tw_etr_write_address(tmc, TMC_RWP, TMC_RWPHI, base);
 		tw_write(&tmc->io, TMC_STS, 0);
 	}
 	/* The table is written and the last trace read before the ETR touches either. */
@@ -85,15 +89,15 @@ static int etr_start(void *priv, struct tw_buffer *buffer)
 	return 0;
 }
 
-static dma_addr_t write_pointer(const struct tmc *tmc)
+static dma_addr_t tw_etr_write_pointer(const struct tmc *tmc)
 {
 	return (u64)tw_read(&tmc->io, TMC_RWPHI) << 32 | tw_read(&tmc->io, TMC_RWP);
 }
 
-static int find_trace(const struct tmc *tmc, struct tw_buffer *buffer)
+static int tw_etr_find_trace(const struct tmc *tmc, struct tw_buffer *buffer)
 {
 	u32 status = tw_read(&tmc->io, TMC_STS);
-	dma_addr_t end = write_pointer(tmc);
+	dma_addr_t end = tw_etr_write_pointer(tmc);
 
 	if (status & TMC_STS_MEMERR || tw_etr_buffer_locate(buffer, end, status & TMC_STS_FULL)) {
 		tw_log_fault(
@@ -108,24 +112,32 @@ static int find_trace(const struct tmc *tmc, struct tw_buffer *buffer)
 	return 0;
 }
 
-static int etr_stop(void *priv, struct tw_buffer *buffer)
+static int tw_etr_stop(void *priv, struct tw_buffer *buffer)
 {
-	int err = tw_tmc_flush_and_stop(priv) ?: find_trace(priv, buffer);
+	int err = tw_tmc_flush_and_stop(priv) ?: tw_etr_find_trace(priv, buffer);
 
 	tw_tmc_disable(priv);
-	/* One that did not stop may write until it is disabled, and its memory may be freed next. */
-	if (err)
-		tw_tmc_prepare(priv);
 	return err;
 }
 
+/* One that was disabled before it had stopped is ready only once its last write has completed. */
+static bool tw_etr_has_stopped(void *priv)
+{
+	const struct tmc *tmc = priv;
+	u32 status;
+
+	return !read_poll_timeout_atomic(tw_read, status, status & TMC_STS_READY, 1,
+					 DISABLE_TIME_US, false, &tmc->io, TMC_STS);
+}
+
 static const struct tw_sink_ops etr_ops = {
-	.alloc = etr_alloc,
-	.free = etr_free,
-	.start = etr_start,
+	.alloc = tw_etr_alloc,
+	.free = tw_etr_free,
+	.start = tw_etr_start,
 	.level = tw_tmc_level,
 	.flush = tw_tmc_flush,
-	.stop = etr_stop,
+	.stop = tw_etr_stop,
+	.has_stopped = tw_etr_has_stopped,
 	.reset = tw_tmc_prepare,
 };
 
@@ -133,7 +145,7 @@ static const struct tw_sink_ops etr_ops = {
  * An ETR may be wired to fewer address lines than its pointers have bits, and then writes to the
  * wrong memory in silence. One that does not tell is known only to reach some memory.
  */
-static unsigned int known_width(const struct tmc *tmc, u32 devid)
+static unsigned int tw_etr_known_width(const struct tmc *tmc, u32 devid)
 {
 	if (devid & TMC_DEVID_WIDTH_VALID)
 		return clamp_t(u32, FIELD_GET(TMC_DEVID_ADDRESS_WIDTH, devid), 32,
@@ -167,7 +179,7 @@ int tw_etr_describe(struct tmc *tmc, struct tw_component *component)
 	component->prefix = "tmc_etr";
 	component->sink = &etr_ops;
 	component->rank = TW_SINK_MEMORY;
-	component->takes_windows = true;
+	component->caps = TW_SINK_DMA_WINDOW;
 	component->alignment = tmc->soc600 ? SOC600_ALIGNMENT : TW_FRAME_SIZE;
-	return dma_set_mask_and_coherent(dev, DMA_BIT_MASK(known_width(tmc, devid)));
+	return dma_set_mask_and_coherent(dev, DMA_BIT_MASK(tw_etr_known_width(tmc, devid)));
 }

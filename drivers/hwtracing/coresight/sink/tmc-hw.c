@@ -32,7 +32,7 @@ void tw_tmc_forget(void *priv)
 	tmc->known = 0;
 }
 
-static int wait_ready(const struct tmc *tmc)
+static int tw_tmc_wait_ready(const struct tmc *tmc)
 {
 	return tw_wait(&tmc->io, TMC_STS, TMC_STS_READY, TMC_STS_READY);
 }
@@ -46,7 +46,7 @@ int tw_tmc_prepare(void *priv)
 		tw_tmc_flush_and_stop(tmc);
 		tw_tmc_disable(tmc);
 	}
-	return wait_ready(tmc);
+	return tw_tmc_wait_ready(tmc);
 }
 
 /* A FIFO must not stop when the sink behind it flushes. */
@@ -67,7 +67,7 @@ size_t tw_tmc_level(void *priv, const struct tw_buffer *buffer)
 }
 
 /* Whether it stops must be settled before the flush begins. */
-static int flush(struct tmc *tmc, u32 ffcr)
+static int tw_tmc_flush_with(struct tmc *tmc, u32 ffcr)
 {
 	tw_tmc_set(tmc, TMC_SET_FFCR, ffcr);
 	tw_write(&tmc->io, TMC_FFCR, ffcr | TMC_FFCR_FLUSH);
@@ -76,12 +76,12 @@ static int flush(struct tmc *tmc, u32 ffcr)
 
 int tw_tmc_flush(void *priv)
 {
-	return flush(priv, TMC_FFCR_FORMAT);
+	return tw_tmc_flush_with(priv, TMC_FFCR_FORMAT);
 }
 
 int tw_tmc_flush_and_stop(struct tmc *tmc)
 {
-	return flush(tmc, FFCR_ARMED) ?: wait_ready(tmc);
+	return tw_tmc_flush_with(tmc, FFCR_ARMED) ?: tw_tmc_wait_ready(tmc);
 }
 
 void tw_tmc_disable(const struct tmc *tmc)

@@ -21,7 +21,7 @@ static int (*const describers[])(struct tmc *tmc, struct tw_component *component
 	tw_etf_describe,
 };
 
-static int probe_tmc(const struct tw_io *io, u16 part)
+static int tw_tmc_register(const struct tw_io *io, u16 part)
 {
 	unsigned int kind = FIELD_GET(TMC_DEVID_KIND, tw_read(io, TW_DEVID));
 	struct tmc *tmc = devm_kzalloc(io->dev, sizeof(*tmc), GFP_KERNEL);
@@ -38,7 +38,7 @@ static int probe_tmc(const struct tw_io *io, u16 part)
 }
 
 /* ACPI's names do not tell the generations apart. */
-static int probe(const struct tw_io *io, const void *data)
+static int tw_tmc_probe(const struct tw_io *io, const void *data)
 {
 	u16 part;
 
@@ -50,7 +50,7 @@ static int probe(const struct tw_io *io, const void *data)
 	case PART_SOC600_ETR:
 	case PART_SOC600_ETB:
 	case PART_SOC600_ETF:
-		return probe_tmc(io, part);
+		return tw_tmc_register(io, part);
 	case PART_CATU:
 		return tw_catu_probe(io);
 	default:
@@ -76,7 +76,7 @@ static struct tw_driver tmc_driver = {
 	.name = "tracewell-tmc",
 	.amba_ids = amba_ids,
 	.acpi_ids = acpi_ids,
-	.probe = probe,
+	.probe = tw_tmc_probe,
 };
 module_tw_driver(tmc_driver);
 

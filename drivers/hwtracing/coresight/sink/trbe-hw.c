@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Starts and stops a TRBE. At its limit it stops collecting some time before its interrupt comes.
- * So the trigger counter raises the interrupt earlier, at the window's goal, while collection goes on.
+ * So the trigger counter raises the interrupt earlier, at the window's watermark, while collection goes on.
  */
 #include <asm/cputype.h>
 #include <asm/sysreg.h>
@@ -20,7 +20,7 @@
 	 SYS_FIELD_PREP_ENUM(TRBLIMITR_EL1, TM, IRQ))
 
 /* Afterwards, all trace so far is in memory. */
-static void disable(void)
+static void tw_trbe_hw_disable(void)
 {
 	tsb_csync();
 	dsb(nsh);
@@ -29,17 +29,10 @@ static void disable(void)
 	kvm_disable_trbe();
 }
 
-static void clear_status(void)
+static void tw_trbe_clear_status(void)
 {
 	write_sysreg_s(0, SYS_TRBSR_EL1);
 	isb();
-}
-
-/* Firmware, or a kernel before a kexec, may have left it running. */
-void tw_trbe_reset(void)
-{
-	disable();
-	clear_status();
 }
 
 /* Returns why the unit cannot be used, or NULL. */
@@ -58,12 +51,12 @@ const char *tw_trbe_identify(struct trbe *trbe)
 	tw_trbe_apply_errata(trbe, read_cpuid_id());
 	if (!trbe->fatal_erratum)
 		return NULL;
-	snprintf(trbe->verdict, sizeof(trbe->verdict), "erratum %u has no workaround",
+	snprintf(trbe->refusal, sizeof(trbe->refusal), "erratum %u has no workaround",
 		 trbe->fatal_erratum);
-	return trbe->verdict;
+	return trbe->refusal;
 }
 
-static __always_inline void enable(const struct trbe_registers *registers)
+static __always_inline void tw_trbe_hw_enable(const struct trbe_registers *registers)
 {
 	write_sysreg_s(registers->base, SYS_TRBBASER_EL1);
 	write_sysreg_s(registers->pointer, SYS_TRBPTR_EL1);
@@ -75,13 +68,13 @@ static __always_inline void enable(const struct trbe_registers *registers)
 	isb();
 }
 
-static int start(void *priv, struct tw_buffer *window)
+static int tw_trbe_start(void *priv, struct tw_buffer *window)
 {
-	enable(&(struct trbe_registers){
+	tw_trbe_hw_enable(&(struct trbe_registers){
 		.base = (u64)window->scratch,
 		.pointer = (u64)window->data,
 		.limit = (u64)(window->data + window->size) | TRBLIMITR_RUN,
-		.trigger = window->goal,
+		.trigger = window->watermark,
 		/* As if a trigger had just come, so that the counter runs. */
 		.status = TRBSR_EL1_TRG,
 	});
@@ -89,12 +82,12 @@ static int start(void *priv, struct tw_buffer *window)
 }
 
 /* An interrupt that is due comes again with the status. */
-static int save(void *priv, struct tw_buffer *buffer)
+static int tw_trbe_save(void *priv, struct tw_buffer *buffer)
 {
 	struct trbe *trbe = priv;
 
 	trbe->saved.limit = read_sysreg_s(SYS_TRBLIMITR_EL1);
-	disable();
+	tw_trbe_hw_disable();
 	trbe->saved.base = read_sysreg_s(SYS_TRBBASER_EL1);
 	trbe->saved.pointer = read_sysreg_s(SYS_TRBPTR_EL1);
 	trbe->saved.trigger = read_sysreg_s(SYS_TRBTRG_EL1);
@@ -102,24 +95,24 @@ static int save(void *priv, struct tw_buffer *buffer)
 	return 0;
 }
 
-static int restore(void *priv, struct tw_buffer *buffer)
+static int tw_trbe_restore(void *priv, struct tw_buffer *buffer)
 {
 	const struct trbe *trbe = priv;
 
-	enable(&trbe->saved);
+	tw_trbe_hw_enable(&trbe->saved);
 	return 0;
 }
 
-static int stop(void *priv, struct tw_buffer *window)
+static int tw_trbe_stop(void *priv, struct tw_buffer *window)
 {
 	u64 status, written;
 	bool trusted;
 
-	disable();
+	tw_trbe_hw_disable();
 	status = read_sysreg_s(SYS_TRBSR_EL1);
 	written = read_sysreg_s(SYS_TRBPTR_EL1) - (u64)window->data;
 	if (status & TRBSR_EL1_IRQ)
-		clear_status();
+		tw_trbe_clear_status();
 
 	window->filled = status & TRBSR_EL1_WRAP;
 	if (window->filled)
@@ -137,21 +130,26 @@ static int stop(void *priv, struct tw_buffer *window)
 }
 
 const struct tw_sink_ops tw_trbe_ops = {
-	.start = start,
-	.stop = stop,
-	.save = save,
-	.restore = restore,
+	.start = tw_trbe_start,
+	.stop = tw_trbe_stop,
+	.save = tw_trbe_save,
+	.restore = tw_trbe_restore,
 };
 
-/*
- * A stop may have dealt with the cause while the interrupt was on its way. And after a loss of power
- * the status is unknown, so an interrupt may come with no recording.
- */
-irqreturn_t tw_trbe_interrupt(int irq, void *unused)
+/* A stop may have dealt with the cause while the interrupt was on its way. */
+bool tw_trbe_interrupts(void)
 {
-	if (!(read_sysreg_s(SYS_TRBSR_EL1) & TRBSR_EL1_IRQ))
-		return IRQ_NONE;
-	if (!tw_sink_interrupt())
-		tw_trbe_reset();
-	return IRQ_HANDLED;
+	return read_sysreg_s(SYS_TRBSR_EL1) & TRBSR_EL1_IRQ;
+}
+
+/*
+ * Has a unit that records emptied and restarted, and resets any other. That may be running because
+ * of firmware or a kernel before a kexec, or have an unknown status after a loss of power.
+ */
+void tw_trbe_service(struct trbe *trbe)
+{
+	if (tw_sink_interrupt(&trbe->sink))
+		return;
+	tw_trbe_hw_disable();
+	tw_trbe_clear_status();
 }

@@ -2,7 +2,6 @@
 #ifndef _TW_TRBE_H
 #define _TW_TRBE_H
 
-#include <linux/irqreturn.h>
 #include <linux/tracewell/coresight.h>
 
 /* What an erratum does, and so what is done about it. */
@@ -24,16 +23,16 @@ struct trbe_registers {
  * @alignment: of its write pointer
  * @flaws: from its errata
  * @fatal_erratum: the number of one that has no workaround, or 0
- * @verdict: says so
- * @usable: it was found to work when its CPU last came online
+ * @refusal: names that erratum
+ * @sink: the handle for tw_sink_interrupt()
  * @saved: its registers during deep idle
  */
 struct trbe {
 	size_t alignment;
 	unsigned int flaws;
 	unsigned int fatal_erratum;
-	char verdict[40];
-	bool usable;
+	char refusal[40];
+	struct tw_device *sink;
 	struct trbe_registers saved;
 };
 
@@ -43,7 +42,7 @@ void tw_trbe_apply_errata(struct trbe *trbe, u32 midr);
 /* trbe-hw.c: all run on the unit's CPU */
 extern const struct tw_sink_ops tw_trbe_ops;
 const char *tw_trbe_identify(struct trbe *trbe);
-void tw_trbe_reset(void);
-irqreturn_t tw_trbe_interrupt(int irq, void *unused);
+bool tw_trbe_interrupts(void);
+void tw_trbe_service(struct trbe *trbe);
 
 #endif

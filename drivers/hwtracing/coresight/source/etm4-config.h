@@ -57,7 +57,8 @@ struct etm4_program {
 };
 
 const char *tw_etm4_check(const struct etm4_features *features, const struct tw_config *config);
-bool tw_etm4_mistakes_guests(const struct etm4_features *features, const struct tw_config *config);
+bool tw_etm4_needs_guest_restart(const struct etm4_features *features,
+				 const struct tw_config *config);
 void tw_etm4_save_state(const struct etm4_program *program, struct tw_config *config);
 void tw_etm4_compile(const struct etm4_features *features, const struct tw_config *config,
 		     u8 trace_id, struct etm4_program *program);

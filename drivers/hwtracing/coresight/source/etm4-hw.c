@@ -55,13 +55,13 @@ static const struct midr_range misreport_ccitmin[] = {
 	{},
 };
 
-static bool cpu_has(unsigned int dfr0_shift)
+static bool tw_etm4_cpu_has(unsigned int dfr0_shift)
 {
 	return cpuid_feature_extract_unsigned_field(read_sysreg(id_aa64dfr0_el1), dfr0_shift);
 }
 
 /* A power-down sets both locks again, so each claim begins here. */
-static void unlock(const struct etm4 *etm)
+static void tw_etm4_unlock(const struct etm4 *etm)
 {
 	tw_unlock(&etm->io);
 	if (etm->has_os_lock) {
@@ -74,14 +74,14 @@ static void unlock(const struct etm4 *etm)
  * A unit that has lost power has its OS lock set, and may then abort a memory-mapped access to its
  * claim tags. So the lock is asked first.
  */
-static bool is_still_claimed(const struct etm4 *etm)
+static bool tw_etm4_is_still_claimed(const struct etm4 *etm)
 {
 	if (etm->io.base && tw_read(&etm->io, TRCOSLSR) & TRCOSLSR_OSLK)
 		return false;
 	return tw_claim_intact(&etm->io);
 }
 
-static bool is_denied(u32 authstatus)
+static bool tw_etm4_is_denied(u32 authstatus)
 {
 	return FIELD_GET(TRCAUTHSTATUS_NSNID, authstatus) == TRCAUTHSTATUS_DISABLED;
 }
@@ -92,15 +92,15 @@ const char *tw_etm4_identify(struct etm4 *etm)
 	struct etm4_features *features = &etm->features;
 	const struct tw_io *io = &etm->io;
 
-	if (!io->base && !cpu_has(ID_AA64DFR0_EL1_TraceVer_SHIFT))
+	if (!io->base && !tw_etm4_cpu_has(ID_AA64DFR0_EL1_TraceVer_SHIFT))
 		return "it has none, though firmware says so";
 	etm->devarch = tw_read(io, TW_DEVARCH);
 	if ((etm->devarch & TRCDEVARCH_ID) != TRCDEVARCH_ETM4 && !tw_is_ete(etm))
 		return "TRCDEVARCH shows no ETMv4 or ETE; check the firmware's address and its power";
 	etm->has_os_lock = (tw_read(io, TRCOSLSR) & TRCOSLSR_OSLM) == TRCOSLSR_OSLM_TRACE;
-	features->has_trfcr = cpu_has(ID_AA64DFR0_EL1_TraceFilt_SHIFT);
+	features->has_trfcr = tw_etm4_cpu_has(ID_AA64DFR0_EL1_TraceFilt_SHIFT);
 
-	unlock(etm);
+	tw_etm4_unlock(etm);
 	for (unsigned int n = 0; n < 8; n++)
 		features->idr[n] = tw_read(io, TRCIDR(n));
 	features->idr[8] = tw_read(io, TRCIDR8);
@@ -115,8 +115,8 @@ const char *tw_etm4_identify(struct etm4 *etm)
 	return NULL;
 }
 
-static u64 value_of(const struct etm4_program *program, const struct etm4_register *reg,
-		    unsigned int n)
+static u64 tw_etm4_value_of(const struct etm4_program *program, const struct etm4_register *reg,
+			    unsigned int n)
 {
 	const u64 *values = (const void *)program + reg->value;
 
@@ -124,19 +124,19 @@ static u64 value_of(const struct etm4_program *program, const struct etm4_regist
 }
 
 /* The filter that allows no trace. It keeps the clock, since a field of zero is reserved. */
-static u64 prohibiting(u64 trfcr)
+static u64 tw_etm4_trfcr_prohibit(u64 trfcr)
 {
 	return trfcr & TRFCR_TS;
 }
 
-static void set_guest_filter(const struct etm4 *etm, u64 trfcr)
+static void tw_etm4_set_guest_filter(const struct etm4 *etm, u64 trfcr)
 {
 	if (etm->features.has_trfcr && etm->features.kernel_at_el2)
 		write_sysreg_s(trfcr, TRFCR_GUEST);
 }
 
 /* Writes only what the idle unit does not hold yet. */
-static void load_program(struct etm4 *etm, const struct etm4_program *new)
+static void tw_etm4_load_program(struct etm4 *etm, const struct etm4_program *new)
 {
 	const struct etm4_program *old = &etm->program;
 
@@ -144,9 +144,9 @@ static void load_program(struct etm4 *etm, const struct etm4_program *new)
 		const struct etm4_register *reg = &registers[row];
 
 		for (unsigned int n = 0; n < new->count[reg->group]; n++) {
-			u64 value = value_of(new, reg, n);
+			u64 value = tw_etm4_value_of(new, reg, n);
 
-			if (n < old->count[reg->group] && value == value_of(old, reg, n))
+			if (n < old->count[reg->group] && value == tw_etm4_value_of(old, reg, n))
 				continue;
 			if (reg->group == ETM4_COMPARATORS)
 				tw_write64(&etm->io, reg->offset + n * sizeof(u64), value);
@@ -157,8 +157,8 @@ static void load_program(struct etm4 *etm, const struct etm4_program *new)
 	etm->program = *new;
 }
 
-/* Reads back what the unit changes by itself. Where a timestamp's counter stands is of no account. */
-static void update_program(struct etm4 *etm)
+/* Reads back what the unit changes by itself. The counter that paces timestamps does not matter. */
+static void tw_etm4_update_program(struct etm4 *etm)
 {
 	struct etm4_program *program = &etm->program;
 
@@ -170,21 +170,21 @@ static void update_program(struct etm4 *etm)
 		program->cntvr[n] = tw_read(&etm->io, TRCCNTVR0 + n * sizeof(u32));
 }
 
-static void set_cpu_filter(const struct etm4 *etm, u64 trfcr)
+static void tw_etm4_set_cpu_filter(const struct etm4 *etm, u64 trfcr)
 {
 	if (etm->features.has_trfcr)
 		write_sysreg_s(trfcr, TRFCR);
 	isb();
 }
 
-static void request_power(const struct etm4 *etm, bool on)
+static void tw_etm4_request_power(const struct etm4 *etm, bool on)
 {
 	if (etm->requests_power)
 		tw_write(&etm->io, TRCPDCR, on ? TRCPDCR_PU : 0);
 }
 
 /* Idle means that all trace has left the unit, and that its registers may be written. */
-static int make_idle(const struct etm4 *etm)
+static int tw_etm4_make_idle(const struct etm4 *etm)
 {
 	const u32 settled = TRCSTATR_IDLE | TRCSTATR_PMSTABLE;
 
@@ -192,26 +192,26 @@ static int make_idle(const struct etm4 *etm)
 	return tw_wait(&etm->io, TRCSTATR, settled, settled);
 }
 
-static int halt(const struct etm4 *etm)
+static int tw_etm4_stop(const struct etm4 *etm)
 {
 	/* The unit must have seen every instruction up to here before it is switched off. */
-	set_cpu_filter(etm, prohibiting(etm->program.trfcr));
+	tw_etm4_set_cpu_filter(etm, tw_etm4_trfcr_prohibit(etm->program.trfcr));
 	tsb_csync();
 	dsb(sy);
-	return make_idle(etm);
+	return tw_etm4_make_idle(etm);
 }
 
-static void let_go(struct etm4 *etm)
+static void tw_etm4_disclaim(struct etm4 *etm)
 {
-	set_guest_filter(etm, prohibiting(etm->program.guest_trfcr));
+	tw_etm4_set_guest_filter(etm, tw_etm4_trfcr_prohibit(etm->program.guest_trfcr));
 	tw_disclaim(&etm->io);
 	tw_lock(&etm->io);
 	etm->claimed = false;
 }
 
-static int check_allowed(const struct etm4 *etm)
+static int tw_etm4_check_allowed(const struct etm4 *etm)
 {
-	if (!is_denied(tw_read(&etm->io, TW_AUTHSTATUS)))
+	if (!tw_etm4_is_denied(tw_read(&etm->io, TW_AUTHSTATUS)))
 		return 0;
 	tw_log_fault(
 		"perf cannot trace CPU %u: firmware has withdrawn non-invasive debug; allow it in the firmware's settings",
@@ -220,39 +220,40 @@ static int check_allowed(const struct etm4 *etm)
 }
 
 /* Leaves the unit idle, with nothing known of its registers. */
-static int claim(struct etm4 *etm)
+static int tw_etm4_claim(struct etm4 *etm)
 {
 	int err;
 
 	etm->program = (struct etm4_program){};
-	err = check_allowed(etm);
+	err = tw_etm4_check_allowed(etm);
 	if (err) {
 		etm->claimed = false;
 		return err;
 	}
-	unlock(etm);
+	tw_etm4_unlock(etm);
 	err = tw_claim(&etm->io);
 	etm->claimed = !err;
 	if (err) {
 		tw_lock(&etm->io);
 		return err;
 	}
-	err = make_idle(etm);
+	err = tw_etm4_make_idle(etm);
 	if (err)
-		let_go(etm);
+		tw_etm4_disclaim(etm);
 	return err;
 }
 
-static noinline void configure(struct etm4 *etm, const struct tw_config *config, u8 trace_id)
+static noinline void tw_etm4_configure(struct etm4 *etm, const struct tw_config *config,
+				       u8 trace_id)
 {
 	struct etm4_program program;
 
 	tw_etm4_compile(&etm->features, config, trace_id, &program);
-	load_program(etm, &program);
+	tw_etm4_load_program(etm, &program);
 	memcpy(&etm->config, config, tw_config_size(config));
 }
 
-static int disable(void *priv, struct tw_config *config)
+static int tw_etm4_disable(void *priv, struct tw_config *config)
 {
 	struct etm4 *etm = priv;
 	int err;
@@ -260,45 +261,45 @@ static int disable(void *priv, struct tw_config *config)
 	/* It failed to start again after deep idle. */
 	if (!etm->claimed)
 		return 0;
-	err = halt(etm) ?: check_allowed(etm);
-	request_power(etm, false);
+	err = tw_etm4_stop(etm) ?: tw_etm4_check_allowed(etm);
+	tw_etm4_request_power(etm, false);
 	if (err) {
-		let_go(etm);
+		tw_etm4_disclaim(etm);
 		return err;
 	}
-	update_program(etm);
+	tw_etm4_update_program(etm);
 	tw_etm4_save_state(&etm->program, &etm->config);
 	tw_etm4_save_state(&etm->program, config);
 	return 0;
 }
 
-static int run(struct etm4 *etm)
+static int tw_etm4_start(struct etm4 *etm)
 {
 	int err;
 
-	request_power(etm, true);
+	tw_etm4_request_power(etm, true);
 	if (tw_is_ete(etm))
 		tw_write(&etm->io, TRCRSR, TRCRSR_TA);
 	/* The filters are the CPU's, which can lose them while the unit keeps its power. */
-	set_guest_filter(etm, etm->program.guest_trfcr);
-	set_cpu_filter(etm, etm->program.trfcr);
+	tw_etm4_set_guest_filter(etm, etm->program.guest_trfcr);
+	tw_etm4_set_cpu_filter(etm, etm->program.trfcr);
 	/* The links and the sink must be open before any trace arrives. */
 	dsb(sy);
 	tw_write(&etm->io, TRCPRGCTLR, TRCPRGCTLR_EN);
 	err = tw_wait(&etm->io, TRCSTATR, TRCSTATR_IDLE, 0);
 	if (err)
-		disable(etm, &etm->config);
+		tw_etm4_disable(etm, &etm->config);
 	dsb(sy);
 	isb();
 	return err;
 }
 
-static int enable(void *priv, const struct tw_config *config, u8 trace_id)
+static int tw_etm4_enable(void *priv, const struct tw_config *config, u8 trace_id)
 {
 	struct etm4 *etm = priv;
 
-	if (!etm->claimed || !is_still_claimed(etm)) {
-		int err = claim(etm);
+	if (!etm->claimed || !tw_etm4_is_still_claimed(etm)) {
+		int err = tw_etm4_claim(etm);
 
 		if (err)
 			return err;
@@ -306,48 +307,48 @@ static int enable(void *priv, const struct tw_config *config, u8 trace_id)
 	/* No trace ID is 0, as it is in an unknown program. */
 	if (trace_id != etm->program.traceidr ||
 	    memcmp(config, &etm->config, tw_config_size(config)))
-		configure(etm, config, trace_id);
-	return run(etm);
+		tw_etm4_configure(etm, config, trace_id);
+	return tw_etm4_start(etm);
 }
 
-static void release_here(void *priv)
+static void tw_etm4_release_here(void *priv)
 {
 	struct etm4 *etm = priv;
 
-	if (is_still_claimed(etm))
-		let_go(etm);
+	if (tw_etm4_is_still_claimed(etm))
+		tw_etm4_disclaim(etm);
 }
 
 /* The unit of a CPU that has gone offline is claimed afresh if it comes back. */
-static void release(void *priv)
+static void tw_etm4_release(void *priv)
 {
 	struct etm4 *etm = priv;
 
 	if (etm->claimed)
-		smp_call_function_single(etm->cpu, release_here, etm, true);
+		smp_call_function_single(etm->cpu, tw_etm4_release_here, etm, true);
 	etm->claimed = false;
 }
 
-static bool mistakes_guests(void *priv, const struct tw_config *config)
+static bool tw_etm4_unit_needs_guest_restart(void *priv, const struct tw_config *config)
 {
 	struct etm4 *etm = priv;
 
-	return tw_etm4_mistakes_guests(&etm->features, config);
+	return tw_etm4_needs_guest_restart(&etm->features, config);
 }
 
-static const char *check(void *priv, const struct tw_config *config)
+static const char *tw_etm4_check_unit(void *priv, const struct tw_config *config)
 {
 	struct etm4 *etm = priv;
 
-	if (is_denied(etm->authstatus))
+	if (tw_etm4_is_denied(etm->authstatus))
 		return "may not trace, as firmware denies non-invasive debug; allow that in its settings, and reboot";
 	return tw_etm4_check(&etm->features, config);
 }
 
 const struct tw_source_ops tw_etm4_ops = {
-	.check = check,
-	.mistakes_guests = mistakes_guests,
-	.enable = enable,
-	.disable = disable,
-	.release = release,
+	.check = tw_etm4_check_unit,
+	.needs_guest_restart = tw_etm4_unit_needs_guest_restart,
+	.enable = tw_etm4_enable,
+	.disable = tw_etm4_disable,
+	.release = tw_etm4_release,
 };

@@ -34,7 +34,7 @@ struct register_file {
 	size_t offset;
 };
 
-static ssize_t register_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t tw_etm4_register_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	const u32 *value = dev_get_drvdata(dev) +
 			   container_of(attr, struct register_file, attr)->offset;
@@ -42,9 +42,9 @@ static ssize_t register_show(struct device *dev, struct device_attribute *attr, 
 	return sysfs_emit(buf, "0x%x\n", *value);
 }
 
-#define REGISTER_FILE(name, member)                                          \
-	(&(&(struct register_file){ __ATTR(name, 0444, register_show, NULL), \
-				    offsetof(struct etm4, member) })         \
+#define REGISTER_FILE(name, member)                                                  \
+	(&(&(struct register_file){ __ATTR(name, 0444, tw_etm4_register_show, NULL), \
+				    offsetof(struct etm4, member) })                 \
 		  ->attr.attr)
 
 static struct attribute *top_attrs[] = { &dev_attr_cpu.attr, &dev_attr_ts_source.attr, NULL };
@@ -69,16 +69,16 @@ static const struct attribute_group *groups[] = {
 	NULL,
 };
 
-static const char *describe(struct tw_component *component)
+static const char *tw_etm4_describe(struct tw_component *component)
 {
 	struct etm4 *etm = component->priv;
-	const char *obstacle = tw_etm4_identify(etm);
+	const char *unusable = tw_etm4_identify(etm);
 
 	component->prefix = tw_is_ete(etm) ? "ete" : "etm";
-	return obstacle;
+	return unusable;
 }
 
-static int probe(const struct tw_io *io, const void *data)
+static int tw_etm4_probe(const struct tw_io *io, const void *data)
 {
 	struct tw_component component = { .source = &tw_etm4_ops, .groups = groups };
 	struct etm4 *etm = devm_kzalloc(io->dev, sizeof(*etm), GFP_KERNEL);
@@ -95,11 +95,11 @@ static int probe(const struct tw_io *io, const void *data)
 	etm->requests_power = io->base && !device_property_present(io->dev, "qcom,skip-power-up");
 	component.priv = etm;
 	component.cpu = cpu;
-	return tw_register_on_cpu(io->dev, &component, describe);
+	return tw_register_on_cpu(io->dev, &component, tw_etm4_describe);
 }
 
 /* The AMBA core has not looked at TRCDEVARCH for other PrimeCells, or where firmware gave the ID. */
-static bool recognizes(const struct amba_device *adev)
+static bool tw_etm4_recognizes(const struct amba_device *adev)
 {
 	return adev->cid == CORESIGHT_CID ||
 	       of_device_is_compatible(adev->dev.of_node, "arm,coresight-etm4x");
@@ -132,8 +132,8 @@ static struct tw_driver etm4_driver = {
 	.amba_ids = mapped_ids,
 	.of_ids = sysreg_ids,
 	.acpi_ids = acpi_ids,
-	.recognizes = recognizes,
-	.probe = probe,
+	.recognizes = tw_etm4_recognizes,
+	.probe = tw_etm4_probe,
 };
 module_tw_driver(etm4_driver);
 

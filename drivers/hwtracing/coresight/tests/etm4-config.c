@@ -108,21 +108,21 @@ static void guests_are_parted_by_trfcr_or_by_a_restart(struct kunit *test)
 	struct tw_config config = { .host.user = true };
 	struct etm4_features features = full;
 
-	KUNIT_EXPECT_TRUE(test, tw_etm4_mistakes_guests(&features, &config));
+	KUNIT_EXPECT_TRUE(test, tw_etm4_needs_guest_restart(&features, &config));
 	config.in_guest = true;
 	KUNIT_EXPECT_EQ(test, compile(test, &features, &config)->victlr, 0x7b0001);
 	config.guest = (struct tw_levels){ true, true };
-	KUNIT_EXPECT_FALSE(test, tw_etm4_mistakes_guests(&features, &config));
+	KUNIT_EXPECT_FALSE(test, tw_etm4_needs_guest_restart(&features, &config));
 	KUNIT_EXPECT_EQ(test, compile(test, &features, &config)->victlr, 0x4b0001);
 
 	features.has_trfcr = true;
 	config = (struct tw_config){ .guest.user = true };
-	KUNIT_EXPECT_FALSE(test, tw_etm4_mistakes_guests(&features, &config));
+	KUNIT_EXPECT_FALSE(test, tw_etm4_needs_guest_restart(&features, &config));
 	KUNIT_EXPECT_EQ(test, compile(test, &features, &config)->victlr, 0x6b0001);
 	KUNIT_EXPECT_EQ(test, compile(test, &features, &config)->trfcr, 0x60);
 	KUNIT_EXPECT_EQ(test, compile(test, &features, &config)->guest_trfcr, 0x61);
 	features.kernel_at_el2 = false;
-	KUNIT_EXPECT_TRUE(test, tw_etm4_mistakes_guests(&features, &config));
+	KUNIT_EXPECT_TRUE(test, tw_etm4_needs_guest_restart(&features, &config));
 }
 
 static void bursts_take_two_counters_and_keep_their_phase(struct kunit *test)

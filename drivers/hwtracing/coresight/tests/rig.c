@@ -5,19 +5,35 @@
 
 #include "rig.h"
 
-__printf(2, 3) static int note(struct part *part, const char *format, ...)
+void rig_note(struct rig *rig, const char *format, ...)
 {
 	struct va_format what = { .fmt = format };
-	char *log = part->rig->log;
-	size_t used = strlen(log);
+	size_t used = strlen(rig->log);
 	va_list args;
 
 	va_start(args, format);
 	what.va = &args;
-	snprintf(log + used, sizeof(part->rig->log) - used, "%s%s:%pV", used ? " " : "", part->name,
-		 &what);
+	snprintf(rig->log + used, sizeof(rig->log) - used, "%s%pV", used ? " " : "", &what);
+	va_end(args);
+}
+
+__printf(2, 3) static int note(struct part *part, const char *format, ...)
+{
+	struct va_format what = { .fmt = format };
+	va_list args;
+
+	va_start(args, format);
+	what.va = &args;
+	rig_note(part->rig, "%s:%pV", part->name, &what);
 	va_end(args);
 	return xchg(&part->fails, false) ? -EIO : 0;
+}
+
+static bool needs_guest_restart(void *priv, const struct tw_config *config)
+{
+	const struct part *part = priv;
+
+	return part->needs_guest_restart;
 }
 
 static const char *check(void *part, const struct tw_config *config)
@@ -40,9 +56,13 @@ static int route(void *part, u32 inputs, u32 outputs)
 	return note(part, "%x>%x", inputs, outputs);
 }
 
-static struct tw_buffer *alloc_buffer(void *part, size_t size, bool drained)
+static struct tw_buffer *alloc_buffer(void *part, size_t size, bool polled)
 {
-	return kzalloc(sizeof(struct tw_buffer), GFP_KERNEL);
+	struct tw_buffer *buffer = kzalloc(sizeof(*buffer) + size, GFP_KERNEL);
+
+	if (buffer)
+		*buffer = (struct tw_buffer){ .data = buffer + 1, .size = size };
+	return buffer;
 }
 
 static void free_buffer(void *part, struct tw_buffer *buffer)
@@ -60,9 +80,37 @@ static int flush(void *part)
 	return note(part, "flush");
 }
 
-static int stop(void *part, struct tw_buffer *buffer)
+static int stop(void *priv, struct tw_buffer *buffer)
 {
+	struct part *part = priv;
+
+	buffer->length = part->fails ? 0 : part->trace;
+	buffer->wrapped = part->wraps;
 	return note(part, "stop");
+}
+
+static size_t level(void *priv, const struct tw_buffer *buffer)
+{
+	const struct part *part = priv;
+
+	return part->trace;
+}
+
+static bool has_stopped(void *priv)
+{
+	const struct part *part = priv;
+
+	return !READ_ONCE(part->late);
+}
+
+static int enable_helper(void *part)
+{
+	return note(part, "on");
+}
+
+static int disable_helper(void *part)
+{
+	return note(part, "off");
 }
 
 static int reset(void *part)
@@ -90,16 +138,22 @@ static void release(void *part)
 	note(part, "release");
 }
 
-static const struct tw_source_ops source_ops = { check, NULL, enable, disable, release };
+static const struct tw_source_ops source_ops = { check, needs_guest_restart, enable, disable,
+						 release };
 static const struct tw_link_ops link_ops = { route };
+static const struct tw_helper_ops helper_ops = { enable_helper, disable_helper };
 
 #define SINK_OPS \
 	.alloc = alloc_buffer, .free = free_buffer, .start = start, .flush = flush, .stop = stop
-static const struct tw_sink_ops etr_ops = { SINK_OPS, .reset = reset };
-static const struct tw_sink_ops etf_ops = { SINK_OPS, .save = save, .restore = restore };
+static const struct tw_sink_ops etr_ops = { SINK_OPS, .has_stopped = has_stopped, .reset = reset };
+static const struct tw_sink_ops etf_ops = { SINK_OPS, .level = level, .save = save,
+					    .restore = restore };
+static const struct tw_sink_ops trbe_ops = { .start = start,
+					     .stop = stop,
+					     .save = save,
+					     .restore = restore };
 
-KUNIT_DEFINE_ACTION_WRAPPER(unregister_node, software_node_unregister,
-			    const struct software_node *);
+KUNIT_DEFINE_ACTION_WRAPPER(remove_node, software_node_unregister, const struct software_node *);
 
 static struct software_node *new_node(struct kunit *test, const struct software_node *parent,
 				      const char *kind, int number)
@@ -116,7 +170,7 @@ static struct software_node *new_node(struct kunit *test, const struct software_
 static struct software_node *publish(struct kunit *test, struct software_node *node)
 {
 	KUNIT_ASSERT_EQ(test, software_node_register(node), 0);
-	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, unregister_node, node), 0);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, remove_node, node), 0);
 	return node;
 }
 
@@ -137,15 +191,24 @@ struct part *rig_part(struct rig *rig, const char *name)
 		.priv = part,
 		.source = name[0] == 'c' ? &source_ops : NULL,
 		.cpu = name[1] - '0',
-		.link = strchr("lyfo", name[0]) ? &link_ops : NULL,
+		.link = strchr("lyf", name[0]) ? &link_ops : NULL,
 		.nr_inputs = name[0] == 'l' ? 4 : 1,
-		.nr_outputs = name[0] == 'o' ? 0 : 2,
+		.nr_outputs = 2,
+		.helper = name[0] == 'h' ? &helper_ops : NULL,
 		.stop_port = name[0] == 'p' ? stop_port : NULL,
 		.sink = name[0] == 'r' ? &etr_ops : NULL,
 		.rank = name[0] == 'r' ? TW_SINK_MEMORY : TW_SINK_SRAM,
+		.handle = &part->handle,
 	};
 	if (name[0] == 'f')
 		part->component.sink = &etf_ops;
+	if (name[0] == 't') {
+		part->component.prefix = "rig_trbe";
+		part->component.sink = &trbe_ops;
+		part->component.rank = TW_SINK_CPU;
+		part->component.caps = TW_SINK_PER_CPU | TW_SINK_RAW | TW_SINK_VIRTUAL_WINDOW;
+		part->component.granule = PAGE_SIZE;
+	}
 	part->node = publish(test, new_node(test, NULL, "tracewell-rig", rig->nr_parts));
 	part->ports[0] = publish(test, new_node(test, part->node, "in-ports", -1));
 	part->ports[1] = publish(test, new_node(test, part->node, "out-ports", -1));
@@ -201,10 +264,12 @@ struct rig *rig_describe(struct kunit *test, const char *wires)
 	KUNIT_ASSERT_GE_MSG(test, nr_cpu_ids, 2, "the rig needs two CPUs");
 	rig->test = test;
 	for (; *wires; wires += used) {
-		KUNIT_ASSERT_EQ(test,
-				sscanf(wires, " %2s:%d>%2s:%d%n", from, &output, to, &input, &used),
-				4);
-		wire(rig, from, output, to, input);
+		if (sscanf(wires, " %2s:%d>%2s:%d%n", from, &output, to, &input, &used) == 4) {
+			wire(rig, from, output, to, input);
+			continue;
+		}
+		KUNIT_ASSERT_EQ(test, sscanf(wires, " %2s%n", from, &used), 1);
+		rig_part(rig, from);
 	}
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, dismantle, rig), 0);
 	return rig;
@@ -222,7 +287,7 @@ struct rig *rig_build(struct kunit *test, const char *wires)
 void rig_add(struct rig *rig, const char *name)
 {
 	struct part *part = rig_part(rig, name);
-	struct tw_device *device = tw_device_create(part->parent, &part->component, tw_steps);
+	struct tw_device *device = tw_device_create(part->parent, &part->component, tw_bus_steps);
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL_MSG(rig->test, device, "is tracewell-etm4 loaded?");
 	part->device = device;
@@ -232,7 +297,7 @@ void rig_remove(struct rig *rig, const char *name)
 {
 	struct part *part = rig_part(rig, name);
 
-	tw_device_destroy(part->device, tw_steps);
+	tw_device_destroy(part->device, tw_bus_steps);
 	part->device = NULL;
 }
 
@@ -251,14 +316,16 @@ struct tw_path *rig_path(struct rig *rig, const char *source, const char *sink, 
 	struct tw_owner owner;
 
 	tw_owner_from_current(&owner);
-	owner.apart = &rig->log[recording];
+	owner.key = recording;
 	owner.exclusive = !recording;
+	owner.priv_size = sizeof(struct tw_perf_session);
+	owner.init_priv = recording ? tw_rotate_init : NULL;
 	snprintf(owner.name, sizeof(owner.name), "recording %d", recording);
 	scoped_guard(mutex, &tw_mutex)
 		path = tw_path_create(rig_part(rig, source)->device,
 				      sink ? tw_rank_only : tw_rank_default,
 				      sink ? rig_part(rig, sink)->device : NULL, &owner,
-				      &rig->obstacle);
+				      &rig->conflict);
 	if (IS_ERR(path))
 		return path;
 	*slot = path;
@@ -270,7 +337,7 @@ void rig_drop(struct rig *rig, struct tw_path *path)
 {
 	*slot_of(rig, path) = NULL;
 	guard(mutex)(&tw_mutex);
-	tw_path_destroy(path);
+	tw_path_put(path);
 }
 
 const char *rig_route(struct rig *rig, const struct tw_path *path)
@@ -289,40 +356,46 @@ const char *rig_route(struct rig *rig, const struct tw_path *path)
 	return text;
 }
 
-static void doze(struct tw_path *path, bool asleep)
+static struct tw_buffer *disable_path(struct tw_path *path)
 {
+	struct tw_buffer *buffer;
+
+	raw_spin_lock(&tw_path_sink(path)->run_lock);
+	buffer = tw_path_disable(path);
+	raw_spin_unlock(&tw_path_sink(path)->run_lock);
+	if (buffer)
+		tw_buffer_emptied(buffer);
+	return buffer;
 }
 
 int rig_start(struct rig *rig, struct tw_path *path)
 {
-	static const struct tw_user user = { .doze = doze };
-	const struct tw_request request = { .window = rig->window, .user = &user };
+	const struct tw_target target = { .window = rig->window };
 	struct tw_config config = {};
 	int err;
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(rig->test, path);
 	guard(irq)();
-	err = tw_flow_open(path, &request, &rig->obstacle);
+	raw_spin_lock(&tw_path_sink(path)->run_lock);
+	err = tw_path_enable(path, &target, &rig->conflict);
+	raw_spin_unlock(&tw_path_sink(path)->run_lock);
 	if (err)
 		return err;
-	err = tw_flow_start(path, &config);
+	err = tw_path_start_source(path, &config);
 	if (err)
-		tw_flow_abandon(path);
+		disable_path(path);
 	return err;
 }
 
 void rig_stop(struct rig *rig, struct tw_path *path)
 {
+	const struct part *sink = tw_path_sink(path)->component.priv;
 	struct tw_config config = {};
-	struct tw_buffer *buffer;
 
 	guard(irq)();
-	tw_flow_stop(path, &config);
-	buffer = tw_flow_close(path);
-	if (!buffer)
-		return;
-	note(tw_path_sink(path)->component.priv, "collect");
-	tw_buffer_emptied(buffer);
+	tw_path_stop_source(path, &config);
+	if (disable_path(path))
+		rig_note(rig, "%s:collect", sink->name);
 }
 
 void rig_sleep(struct tw_path *path)
@@ -330,8 +403,8 @@ void rig_sleep(struct tw_path *path)
 	struct tw_config config = {};
 
 	guard(irq)();
-	tw_flow_stop(path, &config);
-	tw_flow_sleep(path);
+	tw_path_stop_source(path, &config);
+	tw_path_sleep(path);
 }
 
 int rig_wake(struct tw_path *path)
@@ -339,8 +412,8 @@ int rig_wake(struct tw_path *path)
 	struct tw_config config = {};
 
 	guard(irq)();
-	tw_flow_wake(path);
-	return tw_flow_start(path, &config);
+	tw_path_wake(path);
+	return tw_path_start_source(path, &config);
 }
 
 MODULE_DESCRIPTION("KUnit tests of Tracewell's CoreSight framework");

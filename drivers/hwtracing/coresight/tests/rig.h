@@ -5,18 +5,23 @@
 
 #include <kunit/test.h>
 
-#include "../flow.h"
-#include "../register.h"
+#include "../core/bus.h"
+#include "../perf/event.h"
 
 /**
  * struct part - a stand-in, whose kind is the first letter of its name
  * @name: c0 and c1 are CPUs; l a funnel, y a replicator, s a static link; f an ETF; r an ETR;
- *	o the outlet of one; p a trace port
+ *	h the helper of one; t0 the per-CPU sink of c0; p a trace port
  * @rig: its rig
  * @parent: what a driver would probe
  * @component: what the driver would register
  * @device: while it is registered
- * @fails: its next start fails
+ * @handle: for a sink's interrupt
+ * @fails: its next operation fails
+ * @late: a sink goes on writing after it has failed to stop
+ * @wraps: a sink has wrapped when it stops
+ * @needs_guest_restart: a source cannot tell guests from the host
+ * @trace: how many bytes a sink has when it stops
  * @node: its firmware node
  * @ports: "in-ports" and "out-ports" below that
  */
@@ -26,7 +31,12 @@ struct part {
 	struct device *parent;
 	struct tw_component component;
 	struct tw_device *device;
+	struct tw_device *handle;
 	bool fails;
+	bool late;
+	bool wraps;
+	bool needs_guest_restart;
+	size_t trace;
 	struct software_node *node;
 	struct software_node *ports[2];
 };
@@ -37,11 +47,11 @@ struct rig {
 	unsigned int nr_parts;
 	struct tw_path *paths[8];
 	struct tw_buffer *window; /* that the next start asks for */
-	struct tw_obstacle obstacle;
-	char log[256];
+	struct tw_conflict conflict;
+	char log[512];
 };
 
-/* @wires reads "c0:0>l0:1 l0:0>r0:0": part and output, then part and input. */
+/* @wires reads "c0:0>l0:1 l0:0>r0:0": part and output, then part and input; or a part alone. */
 struct rig *rig_describe(struct kunit *test, const char *wires);
 struct rig *rig_build(struct kunit *test, const char *wires);
 struct part *rig_part(struct rig *rig, const char *name);
@@ -53,14 +63,16 @@ struct tw_path *rig_path(struct rig *rig, const char *source, const char *sink, 
 void rig_drop(struct rig *rig, struct tw_path *path);
 const char *rig_route(struct rig *rig, const struct tw_path *path);
 
+__printf(2, 3) void rig_note(struct rig *rig, const char *format, ...);
+
 int rig_start(struct rig *rig, struct tw_path *path);
 void rig_stop(struct rig *rig, struct tw_path *path);
 void rig_sleep(struct tw_path *path);
 int rig_wake(struct tw_path *path);
 
-#define EXPECT_LOG(rig, text)                                    \
+#define EXPECT_LOG(which, text)                                  \
 	do {                                                     \
-		struct rig *_rig = (rig);                        \
+		struct rig *_rig = (which);                      \
 		KUNIT_EXPECT_STREQ(_rig->test, _rig->log, text); \
 		_rig->log[0] = '\0';                             \
 	} while (0)

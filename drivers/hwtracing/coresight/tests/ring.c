@@ -127,7 +127,7 @@ static void dma_stays_in_its_block_and_in_free_space(struct kunit *test)
 		struct tw_plan plan = tw_ring_plan_dma(&ring, rows[i].head, rows[i].capacity);
 
 		KUNIT_EXPECT_EQ_MSG(test, plan.window, rows[i].plan.window, "row %u", i);
-		KUNIT_EXPECT_EQ_MSG(test, plan.goal, rows[i].plan.goal, "row %u", i);
+		KUNIT_EXPECT_EQ_MSG(test, plan.watermark, rows[i].plan.watermark, "row %u", i);
 	}
 }
 
@@ -147,8 +147,8 @@ static void check_virtual(struct kunit *test, size_t head, size_t used, size_t g
 	}
 	KUNIT_ASSERT_TRUE(test, IS_ALIGNED(head + plan.window, granule));
 	KUNIT_ASSERT_LE(test, plan.window + overshoot, capacity);
-	KUNIT_ASSERT_TRUE(test, plan.goal && IS_ALIGNED(plan.goal, shape.alignment));
-	KUNIT_ASSERT_LE(test, plan.goal,
+	KUNIT_ASSERT_TRUE(test, plan.watermark && IS_ALIGNED(plan.watermark, shape.alignment));
+	KUNIT_ASSERT_LE(test, plan.watermark,
 			min(plan.window - plan.window / 4, wakeup - head + granule));
 }
 

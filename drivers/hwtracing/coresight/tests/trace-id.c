@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../trace-id.h"
+#include "../core/trace-id.h"
 
 #define CPUS  128
 #define SINKS 2
@@ -108,7 +108,7 @@ static void ids_repeat_across_sinks_only_when_they_run_out(struct kunit *test)
 	}
 }
 
-static void id_in_flight_waits_for_its_cpu_or_a_drain(struct kunit *test)
+static void id_in_flight_waits_for_its_cpu_or_a_flush(struct kunit *test)
 {
 	struct tw_id_map *map = full_sink(test);
 	int id = map->id_of[60];
@@ -118,7 +118,7 @@ static void id_in_flight_waits_for_its_cpu_or_a_drain(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, tw_id_take(map, 120), -EAGAIN);
 	KUNIT_EXPECT_EQ(test, tw_id_take(map, 60), id);
 	tw_id_release(map, id);
-	tw_id_drained(map);
+	tw_id_flushed(map);
 	KUNIT_EXPECT_EQ(test, tw_id_take(map, 120), id);
 }
 
@@ -177,7 +177,7 @@ static void random_use_agrees_with_a_model(struct kunit *test)
 			tw_id_sent(map, model->id[cpu]);
 			model->in_flight[cpu] = true;
 		} else if (action == 99) {
-			tw_id_drained(map);
+			tw_id_flushed(map);
 			memset(model->in_flight, 0, sizeof(model->in_flight));
 		}
 		rounds_full += bitmap_weight(map->held, TW_ID_END) == 111;
@@ -191,7 +191,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(id_returns_with_its_last_user),
 	KUNIT_CASE(id_freed_longest_ago_is_reused_first),
 	KUNIT_CASE(ids_repeat_across_sinks_only_when_they_run_out),
-	KUNIT_CASE(id_in_flight_waits_for_its_cpu_or_a_drain),
+	KUNIT_CASE(id_in_flight_waits_for_its_cpu_or_a_flush),
 	KUNIT_CASE(random_use_agrees_with_a_model),
 	{},
 };

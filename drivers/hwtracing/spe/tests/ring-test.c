@@ -15,7 +15,9 @@ static struct spe_ring make_ring(struct kunit *test, size_t pages, bool snapshot
 	u8 *base = kunit_kmalloc(test, pages * PAGE, GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, base);
-	return (struct spe_ring){ {}, base, pages * PAGE, PAGE, ALIGNMENT, RECORD, snapshot };
+	return (struct spe_ring){
+		{ .view = base }, pages * PAGE, PAGE, ALIGNMENT, RECORD, snapshot
+	};
 }
 
 /* Walks from one page boundary to the next, where the driver calculates. */
@@ -57,20 +59,21 @@ static void window_at_every_position(struct kunit *test)
 static void check_seal(struct kunit *test, struct spe_ring *ring, u64 head, size_t window,
 		       size_t used)
 {
-	u8 *start = spe_ring_at(ring, head);
+	u8 *start = tw_spe_ring_at(ring, head);
 	size_t sealed, padded;
 
-	memset(ring->base, STALE, ring->size);
+	memset(ring->aux.view, STALE, ring->size);
 	ring->cleared = 0;
 	sealed = tw_spe_ring_seal(ring, head, window, used);
 	padded = ring->snapshot && used ? window : sealed;
 
 	KUNIT_ASSERT_TRUE(test, used <= sealed && sealed <= window && sealed < used + 2 * RECORD);
 	KUNIT_ASSERT_EQ(test, (head + sealed) % ALIGNMENT, 0);
-	KUNIT_ASSERT_NULL(test, memchr_inv(ring->base, STALE, start + used - ring->base));
+	KUNIT_ASSERT_NULL(test,
+			  memchr_inv(ring->aux.view, STALE, start + used - (u8 *)ring->aux.view));
 	KUNIT_ASSERT_NULL(test, memchr_inv(start + used, SPE_PADDING, padded - used));
 	KUNIT_ASSERT_NULL(test, memchr_inv(start + padded, STALE,
-					   ring->base + ring->size - start - padded));
+					   (u8 *)ring->aux.view + ring->size - start - padded));
 	KUNIT_ASSERT_GE(test, tw_spe_ring_window(ring, head + sealed, ring->size - 1, 0), RECORD);
 }
 

@@ -13,12 +13,12 @@
 
 enum tw_hole {
 	TW_HOLE_UNKNOWN,
-	TW_HOLE_OVERRUN, /* the sink wrapped or filled before it was drained */
+	TW_HOLE_OVERRUN, /* the sink wrapped or filled before it was emptied */
 	TW_HOLE_NO_ROOM, /* the reader left no room in the ring */
 	TW_HOLE_BUSY, /* another recording held a device */
 	TW_HOLE_NO_PATH, /* the event has no way from this CPU to a sink */
 	TW_HOLE_HARDWARE, /* a device failed, as the log says */
-	TW_HOLE_DRAIN, /* kernel code ran untraced while the sink was drained */
+	TW_HOLE_DRAIN, /* kernel code ran untraced while the sink was emptied */
 	TW_HOLE_GUEST, /* kernel code ran untraced on the way to a guest and back */
 	TW_HOLE_IDLE, /* kernel code ran untraced on the way to deep idle and back */
 	TW_HOLE_OFFLINE, /* the CPU went offline, which ends an event for all its tasks */

@@ -65,6 +65,15 @@ is_left_alone() {
 	((tries > 0 && tries < 50))
 }
 
+# The event is for a whole CPU, so that the sink runs when the fault comes.
+stops_late() {
+	"${RECORD[@]}" -q -e cs_etm//u -C "$cpu" fault "stuck-ready:$sink"
+	expect_hole 'device failure'
+	grep " $cpu 1\$" "/sys/bus/coresight/devices/$sink/trace_ids"
+	fault none
+	expect_exact "$cpu"
+}
+
 spurious() {
 	local before
 
@@ -125,6 +134,7 @@ else
 		fault_case "$etf is never ready, as a link" survives "stuck-ready:$etf" \
 			'device failure' "$(node_of "$etf") timed out with TMC_STS"
 	done
+	fault_case 'an ETR that does not stop keeps its path until it does' stops_late
 	fault_case 'a recording goes on when its sink does' recovers stuck-flush
 	fault_case 'a sink that has failed is not tried at each switch' is_left_alone stuck-flush
 	fault_case 'capture through sysfs tells of faults too' capture_fails

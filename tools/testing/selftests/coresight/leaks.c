@@ -78,7 +78,7 @@ static void no_pages(void)
 /* kfree_rcu() has no tracepoint. kmemleak watches the one object that goes that way. */
 static bool is_freed_unseen(const char *allocation)
 {
-	return strstr(allocation, "=tw_mapping_create+") && strstr(allocation, "__GFP_ZERO");
+	return strstr(allocation, "=tw_cs_aux_setup+") && strstr(allocation, "__GFP_ZERO");
 }
 
 static void no_objects(void)

@@ -75,7 +75,8 @@ static void walk_in(pid_t victim)
 	walk(&pmus[is_spe() ? nr_pmus - 1 : 0], victim, try_load);
 	printf("# %u probes failed\n", failed_probes);
 	/* Else they ran in another task, and were never tried. */
-	expect(failed_probes || !strcmp(module->name, "tracewell_coresight"));
+	expect(failed_probes || !strcmp(module->name, "tracewell_coresight") ||
+	       !strcmp(module->name, "tracewell_common"));
 }
 
 static void in_loader(void)
@@ -133,9 +134,6 @@ int main(void)
 	inject_only_for_modules();
 	for (module = modules; module < modules + nr_modules; module++) {
 		if (*only && strcmp(module->name, only))
-			continue;
-		/* It allocates nothing. */
-		if (!strcmp(module->name, "tracewell_multiplex"))
 			continue;
 		run_case(in_loader, "loading %s", module->name);
 		if (is_spe())

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _TW_PERF_CPU_H
+#define _TW_PERF_CPU_H
+
+#include <linux/perf_event.h>
+
+struct tw_device;
+
+/* The PMU's callbacks */
+int tw_cpu_add(struct perf_event *event, int flags);
+void tw_cpu_del(struct perf_event *event, int flags);
+void tw_cpu_start(struct perf_event *event, int flags);
+void tw_cpu_stop(struct perf_event *event, int flags);
+
+/* These are for this CPU, with interrupts off. */
+void tw_cpu_idle(bool entering);
+void tw_cpu_guest(bool entering);
+bool tw_cpu_sink_interrupt(struct tw_device *sink);
+void tw_cpu_tick(void);
+
+void tw_cpu_restart_all(void);
+void tw_cpu_init(void);
+void tw_cpu_exit(void);
+
+#endif
