@@ -63,7 +63,7 @@ $(OUT)/lib.mk: $(wildcard $(KSELFTEST:%=$(LINUX)/tools/testing/selftests/%))
 	@if [ -d '$(LINUX)' ]; then \
 		cd '$(LINUX)/tools/testing/selftests' && cp --parents $(KSELFTEST) $(OUT); \
 	else \
-		echo 'Taking the kselftest helpers from $(LINUX)'; \
+		echo 'Taking the kselftest helpers from $(LINUX)' >&2; \
 		tar -xmf '$(LINUX)' -C $(OUT) --no-same-owner --strip-components=4 \
 			--wildcards $(KSELFTEST:%='*/tools/testing/selftests/%'); \
 	fi || { echo "$(LINUX) is not the source of Linux 6.12 or later." >&2; exit 1; }

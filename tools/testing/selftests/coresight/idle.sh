@@ -17,8 +17,15 @@ keeps() {
 	expect_no_holes
 }
 
+# The kernel's trace can outrun perf meanwhile, so the second loop waits for an empty ring.
 kernel_has_marks() {
-	interrupt await_deep_idle "$cpu" -- -e cs_etm//uk -C "$cpu" -m ,16M "${STEPS[@]}"
+	rest() {
+		await_deep_idle "$cpu"
+		await_reader
+	}
+
+	mkfifo control ack
+	interrupt rest -- --control fifo:control,ack -e cs_etm//uk -C "$cpu" -m ,16M "${STEPS[@]}"
 	expect_hole 'deep idle'
 	tracewell report --csv | grep '^700,tick_b,'
 }

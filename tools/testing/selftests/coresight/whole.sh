@@ -8,14 +8,6 @@
 ((${#cpus[@]} > 1 && ${#cpus[@]} <= NR_IDS)) || unsuited '2 to 111 CPUs'
 cpu=${cpus[-1]}
 
-# Perf answers a ping between its passes over the rings, so two have a whole pass between them.
-await_reader() {
-	for _ in 1 2; do
-		echo ping >control
-		read -r _ <ack
-	done
-}
-
 # in_rounds ROUNDS STEP PERF_ARGUMENT...: the workload takes STEP again each time that perf has read
 # the rings. They hold a round, so a reader that is held up loses nothing.
 in_rounds() {

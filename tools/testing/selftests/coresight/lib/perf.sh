@@ -110,3 +110,12 @@ interrupt() {
 	: >fifo
 	wait "$perf"
 }
+
+# await_reader: until a perf with --control fifo:control,ack has emptied its rings.
+# Perf answers a ping between its passes over the rings, so two have a whole pass between them.
+await_reader() {
+	for _ in 1 2; do
+		echo ping >control
+		read -r _ <ack
+	done
+}
