@@ -42,7 +42,7 @@ struct tw_ports {
  * @search: scratch space of tw_graph_search()
  * @pins: the paths through it; it stays registered and powered while there are any
  * @exclusive: the newest of those belongs to an exclusive recording
- * @hold_lock: guards @holder and @holds
+ * @hold_lock: guards @holder and @holds, except in a source
  * @holder: the session whose trace passes through it now
  * @holds: that session's enabled paths
  * @backoff: how long it was left alone after its last failure, in jiffies

@@ -98,18 +98,23 @@ static int tw_device_claim(struct tw_device *device)
 	return tw_device_result(device, err);
 }
 
+static noinline int tw_device_conflict(const struct tw_device *device, struct tw_conflict *conflict)
+{
+	strscpy(conflict->device, tw_name(device));
+	strscpy(conflict->holder, device->holder->owner.name);
+	return -EBUSY;
+}
+
 static int tw_device_hold(struct tw_device *device, struct tw_session *session,
 			  struct tw_conflict *conflict)
 {
 	int err = 0;
 
-	if (tw_device_in_backoff(device) || unlikely(READ_ONCE(device->late_path)))
+	if (tw_device_in_backoff(device))
 		return -EIO;
 	raw_spin_lock(&device->hold_lock);
-	if (device->holds && (device->holder != session || device->component.source)) {
-		strscpy(conflict->device, tw_name(device));
-		strscpy(conflict->holder, device->holder->owner.name);
-		err = -EBUSY;
+	if (device->holds && device->holder != session) {
+		err = tw_device_conflict(device, conflict);
 	} else {
 		device->holder = session;
 		device->holds++;
@@ -310,18 +315,28 @@ static void tw_sink_stop(struct tw_path *path)
 
 static void tw_path_unhold(struct tw_path *path, unsigned int held)
 {
-	while (held--) {
+	while (--held) {
 		struct tw_device *device = path->hops[held].device;
 
 		raw_spin_lock(&device->hold_lock);
 		device->holds--;
 		raw_spin_unlock(&device->hold_lock);
 	}
+	tw_path_source(path)->holds = 0;
 }
 
+/* A source serves one path at a time. Only its own CPU holds it, so that takes no lock. */
 static int tw_path_hold(struct tw_path *path, struct tw_conflict *conflict)
 {
-	for (unsigned int hop = 0; hop < path->nr_hops; hop++) {
+	struct tw_device *source = tw_path_source(path);
+
+	if (unlikely(tw_device_in_backoff(source) || tw_path_sink(path)->late_path))
+		return -EIO;
+	if (unlikely(source->holds))
+		return tw_device_conflict(source, conflict);
+	source->holder = path->session;
+	source->holds = 1;
+	for (unsigned int hop = 1; hop < path->nr_hops; hop++) {
 		int err = tw_device_hold(path->hops[hop].device, path->session, conflict);
 
 		if (err) {

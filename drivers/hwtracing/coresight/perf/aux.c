@@ -359,9 +359,9 @@ static void tw_cs_aux_sync(const struct tw_cs_aux *cs, unsigned long head, size_
 
 /*
  * Tells the reader this CPU's trace ID, unless an earlier record got through. Stock perf takes only
- * one ID for an AUX buffer whose trace has no frames.
+ * one ID for an AUX buffer whose trace has no frames. Returns false if the record was dropped.
  */
-void tw_cs_aux_write_id(struct tw_aux_output *output, struct tw_slot *slot)
+bool tw_cs_aux_write_id(struct tw_aux_output *output, struct tw_slot *slot)
 {
 	const struct tw_device *sink = tw_path_sink(slot->path);
 	struct tw_cs_aux *cs = tw_cs_aux_of(output->aux);
@@ -369,16 +369,17 @@ void tw_cs_aux_write_id(struct tw_aux_output *output, struct tw_slot *slot)
 
 	if (!output->aux || slot->id_sent_to == cs->serial ||
 	    (tw_sink_has(sink, TW_SINK_RAW) && cs->raw_id_sent))
-		return;
+		return true;
 	dropped = tw_aux_records_dropped(output->event);
 	perf_report_aux_output_id(output->event,
 				  FIELD_PREP(HW_ID_MINOR, MINOR_PER_SINK) |
 					  FIELD_PREP(HW_ID_SINK_ID, sink->sink_id) |
 					  FIELD_PREP(HW_ID_TRACE_ID, slot->path->trace_id));
 	if (tw_aux_records_dropped(output->event) != dropped)
-		return;
+		return false;
 	slot->id_sent_to = cs->serial;
 	cs->raw_id_sent |= tw_sink_has(sink, TW_SINK_RAW);
+	return true;
 }
 
 static void tw_cs_aux_sink_hole(struct tw_aux_output *output, const struct tw_session *session,

@@ -11,7 +11,7 @@ void *tw_cs_aux_setup(struct perf_event *event, void **pages, int nr_pages, bool
 /* These come between tw_aux_begin() and tw_aux_end(). */
 int tw_cs_aux_choose_target(const struct tw_aux_output *output, struct tw_session *session,
 			    struct tw_buffer *window, struct tw_target *target);
-void tw_cs_aux_write_id(struct tw_aux_output *output, struct tw_slot *slot);
+bool tw_cs_aux_write_id(struct tw_aux_output *output, struct tw_slot *slot);
 void tw_cs_aux_write_trace(struct tw_aux_output *output, struct tw_session *session,
 			   const struct tw_buffer *buffer);
 void tw_cs_aux_write_hole(struct tw_aux_output *output, const struct tw_path *path,

@@ -48,6 +48,7 @@ enum tw_cpu_state {
  * @state: see the diagram above
  * @event: NULL exactly while it is OFF
  * @slot: the event's path from this CPU
+ * @id_sent: it is ENABLED, and its reader knows its trace ID
  * @throttled: the perf core has throttled the event's group. May be written in an NMI.
  * @idle: the CPU is in deep idle
  * @in_guest: KVM runs a guest, and the source cannot tell
@@ -66,6 +67,7 @@ struct tw_cpu {
 	enum tw_cpu_state state;
 	struct perf_event *event;
 	struct tw_slot *slot;
+	bool id_sent;
 	bool throttled;
 	bool idle;
 	bool in_guest;
@@ -278,7 +280,9 @@ static void tw_cpu_disable_path(struct tw_cpu *cpu)
 	struct tw_session *session = path->session;
 	struct tw_buffer *buffer;
 
-	tw_cs_aux_write_id(&cpu->output, cpu->slot);
+	if (unlikely(!cpu->id_sent))
+		tw_cs_aux_write_id(&cpu->output, cpu->slot);
+	cpu->id_sent = false;
 	raw_spin_lock(&session->sink->run_lock);
 	buffer = tw_path_disable(path);
 	if (!tw_sink_has(session->sink, TW_SINK_PER_CPU))
@@ -362,7 +366,7 @@ static void tw_cpu_try(struct tw_cpu *cpu)
 		return;
 	}
 	cpu->event->hw.idx = 0;
-	tw_cs_aux_write_id(&cpu->output, cpu->slot);
+	cpu->id_sent = tw_cs_aux_write_id(&cpu->output, cpu->slot);
 }
 
 /* Disables the path and enables it again, which empties the sink if its other CPUs do the same. */

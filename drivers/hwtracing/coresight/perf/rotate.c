@@ -176,10 +176,10 @@ static bool tw_rotate_read_level(struct tw_session *session)
 	return !delay;
 }
 
-static bool tw_rotate_is_due(const struct tw_rotation *rotation)
+static bool tw_rotate_is_due(const struct tw_rotation *rotation, ktime_t now)
 {
 	return READ_ONCE(rotation->state) != TW_ROTATION_RENDEZVOUS &&
-	       !ktime_before(ktime_get(), READ_ONCE(rotation->due));
+	       !ktime_before(now, READ_ONCE(rotation->due));
 }
 
 /* Returns true if @cpu must pause for a rendezvous. Otherwise its timer has been started again. */
@@ -187,11 +187,12 @@ bool tw_rotate_poll(struct tw_session *session, struct tw_rotation_cpu *cpu)
 {
 	struct tw_rotation *rotation = tw_rotation_of(session);
 	bool has_level = session->sink->component.sink->level;
+	ktime_t now = ktime_get();
 	enum tw_rotation_state state;
 
-	if (tw_rotate_is_due(rotation)) {
+	if (tw_rotate_is_due(rotation, now)) {
 		raw_spin_lock(&session->sink->run_lock);
-		if (tw_rotate_is_due(rotation) &&
+		if (tw_rotate_is_due(rotation, now) &&
 		    (rotation->state == TW_ROTATION_MISSED ||
 		     (has_level && session->awake && tw_rotate_read_level(session))))
 			tw_rotate_call(rotation, cpu);
@@ -201,7 +202,7 @@ bool tw_rotate_poll(struct tw_session *session, struct tw_rotation_cpu *cpu)
 	if (state == TW_ROTATION_RENDEZVOUS)
 		return true;
 	if (has_level || state == TW_ROTATION_MISSED)
-		tw_rotate_start_timer(session, cpu, READ_ONCE(rotation->due) - ktime_get());
+		tw_rotate_start_timer(session, cpu, READ_ONCE(rotation->due) - now);
 	return false;
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_rotate_poll);
