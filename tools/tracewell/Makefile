@@ -39,7 +39,10 @@ PACKAGES := $(OBJ)/.packages$(LINK_STATIC)
 LIBRARY := $(wildcard lib/*.c lib/*/*.c)
 LIVE := $(wildcard live/*.c live/doctor/*.c live/pack/*.c)
 SOURCES := main.c $(wildcard cmd/*.c) $(LIVE) $(LIBRARY) $(if $(LINK_STATIC),static/elfutils.c)
-PYTHON := PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests TRACEWELL=$(TOOL) python3
+PACKET_FUZZ := tests/packet-fuzz.c $(wildcard lib/packet/*.c)
+PACKET_TEST := tests/packet-test.c $(PACKET_FUZZ)
+FUZZ_SECONDS ?= 3600
+PYTHON :=  PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests TRACEWELL=$(TOOL) python3
 
 all: $(TOOL)
 
@@ -47,7 +50,8 @@ include live/bpf/build.mk
 
 $(TOOL): $(SOURCES:%.c=$(OBJ)/%.o) $(O)/tool/.variant
 $(OBJ)/bench/opencsd: $(OBJ)/bench/opencsd.o $(LIBRARY:%.c=$(OBJ)/%.o)
-$(TOOL) $(OBJ)/bench/opencsd:
+$(O)/bin/packet-test: $(PACKET_TEST:%.c=$(OBJ)/%.o)
+$(TOOL) $(OBJ)/bench/opencsd $(O)/bin/packet-test:
 	@mkdir -p $(@D)
 	@echo '  LD      $@'
 	@$(CC) $(CFLAGS) $(LDFLAGS) $(LINK_STATIC) -pthread -o $@ $(filter %.o,$^) $(LIBS)
@@ -82,7 +86,7 @@ install: $(TOOL)
 
 # Every test runs under ASan and UBSan.
 test:
-	@$(MAKE) -s -j2 O=$(CHECKED) \
+	@$(MAKE) -s -j2 O=$(CHECKED) all $(CHECKED)/bin/packet-test \
 		CFLAGS='-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all' >&2
 	@$(subst $(TOOL),$(CHECKED)/bin/tracewell,$(PYTHON)) tests/run.py
 
@@ -90,20 +94,36 @@ test-captures: $(TOOL)
 	@$(if $(CAPTURES),,$(error name a folder of captures with CAPTURES=DIR))
 	@$(PYTHON) tests/captures.py '$(CAPTURES)' $(if $(PROGRAMS),'$(PROGRAMS)')
 
+fuzz:
+	@mkdir -p $(O)/fuzz/corpus
+	@$(CLANG) $(FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		-o $(O)/fuzz/packets $(PACKET_FUZZ) -liberty
+	@printf '\0\0\0\0\0\0\0\0\0\0\0\0\0\200\1\0' >$(O)/fuzz/corpus/sync
+	cd $(O)/fuzz && ./packets -max_total_time=$(FUZZ_SECONDS) -max_len=10000 corpus
+
 tidy:
-	@printf '%s\n' $(SOURCES) bench/opencsd.c | xargs -P2 -I{} clang-tidy --quiet {} -- $(FLAGS)
+	@printf '%s\n' $(SOURCES) bench/opencsd.c $(wildcard tests/*.c) | \
+		xargs -P2 -I{} clang-tidy --quiet {} -- $(FLAGS)
 
 # Run this outside the toolbox: it records on the board, and then measures in the toolbox.
-bench: $(TRACE)/perf.data
-	@$(BOARD)/toolbox make -s -j2 O=$(O)/bench measure TRACE=$(TRACE)
+bench: $(TRACE)/cache.tar
+	@$(BOARD)/toolbox make -s -j2 O=$(O)/bench measure TRACE=$(TRACE) \
+		$(if $(BENCH_ROUNDS),BENCH_ROUNDS=$(BENCH_ROUNDS))
 
-$(TRACE)/perf.data: bench/record
+$(TRACE)/root:
+	@mkdir -p $@.draft
+	@mmdebstrap --quiet --skip=check/qemu --variant=extract --architectures=arm64 \
+		--include=cpp-14-aarch64-linux-gnu,python3.13-minimal trixie $@.tar
+	@tar -xf $@.tar -C $@.draft --no-same-owner --exclude=./dev
+	@rm $@.tar && mv $@.draft $@
+
+$(TRACE)/cache.tar: bench/record | $(TRACE)/root
 	@install -D -t $(@D) $<
 	@cd $(@D) && $(BOARD)/run -- ./record >&2
 
 measure: $(TOOL) $(OBJ)/bench/opencsd
 	@$(PYTHON) bench/bench.py $(TRACE) $(OBJ)/bench/opencsd
 
--include $(SOURCES:%.c=$(OBJ)/%.d) $(OBJ)/bench/opencsd.d
+-include $(patsubst %.c,$(OBJ)/%.d,$(SOURCES) $(PACKET_TEST) bench/opencsd.c)
 
-.PHONY: FORCE all install test test-captures tidy bench measure
+.PHONY: FORCE all install test test-captures fuzz tidy bench measure

@@ -17,9 +17,18 @@ from maps import write_dlopens
 from peer import write_spe
 
 MIB = 1 << 20
-ROUNDS = 5
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
 AUX, AUXTRACE = 11, 71
 PROFILES = "autofdo", "llvm", "bolt"
+PROGRAMS = "compiler", "interpreter"
+# Each command, and how many times as fast as OpenCSD's full decode it should be.
+TARGETS = {
+    "report --csv": 40,
+    **{f"export --format {form}": 25 for form in PROFILES},
+    "export --format folded": 8,
+    "export --format chrome": 8,
+    "branches --csv": 3,
+}
 SAMPLED_STACKS = "--itrace=i1000il"
 
 
@@ -73,11 +82,47 @@ def export(form: str, name: str) -> list[str]:
     return [TOOL, "export", "--format", form, *where, "-j1"]
 
 
-def race_exports(name: str, part: str) -> None:
-    plain, *profiles = race(report(name), *(export(form, name) for form in PROFILES))
-    for form, run in zip(PROFILES, profiles, strict=True):
-        print(f"export {form}: {run.cpu / plain.cpu:.2f} times the time of report (target 2)")
+def ours_to(output: str, command: str, name: str, jobs: int) -> list[str]:
+    where = ["--buildid-dir", "cache", "-i", name, "-o", output]
+    return [TOOL, *command.split(), *where, f"-j{jobs}"]
 
+
+def digest(command: str, name: str, jobs: int) -> bytes:
+    """Some outputs are gigabytes, so they go through a pipe."""
+    words = ours_to("-", command, name, jobs)
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        return subprocess.check_output(["cksum"], stdin=child.stdout)
+
+
+def trace_bytes(name: str) -> int:
+    rows = parse(once([TOOL, "info", "--csv", "--buildid-dir", "cache", "-i", name]).output)
+    return next(int(row["value"]) for row in rows if row["item"] == "trace bytes")
+
+
+def race_opencsd(program: str, name: str, opencsd: str) -> float:
+    """Returns the time of report for each byte."""
+    commands = [ours_to("/dev/null", each, name, jobs) for each in TARGETS for jobs in (1, 2)]
+    peer, *runs = race([opencsd, name, "cache"], *commands)
+    size, instructions = trace_bytes(name), total(once(report(name)))
+    print(f"{program}: {size / MIB:.0f} MiB of trace, {instructions} instructions")
+    if size < 16 * MIB or abs(instructions - int(peer.output)) > instructions / 1000:
+        sys.exit(f"the trace is too short, or OpenCSD's count of {peer.output} differs")
+    print(f"{program}: report decodes {size / MIB / runs[0].cpu:.0f} MiB/s")
+    for (command, target), one, two in zip(TARGETS.items(), runs[::2], runs[1::2], strict=True):
+        if digest(command, name, 1) != digest(command, name, 2):
+            sys.exit(f"{command}: -j 2 and -j 1 differ")
+        show(f"{program}: {command} against OpenCSD", one.cpu, peer.cpu, target)
+        show(f"{program}: {command}, -j 2 against -j 1 in wall time", two.wall, one.wall, 1.7)
+    return runs[0].cpu / size
+
+
+def race_kernel(name: str, user_pace: float) -> None:
+    (run,), size = race(report(name)), trace_bytes(name)
+    print(f"kernel: {size / MIB:.0f} MiB of trace, {total(run)} instructions")
+    print(f"kernel: {run.cpu / size / user_pace:.1f} times the compiler's time a byte (target 2)")
+
+
+def race_exports(part: str) -> None:
     perf = ["perf", "--buildid-dir", "cache"]
     inject = [*perf, "inject", "-f", "-i", part, "-o", "inject.data", SAMPLED_STACKS, "--strip"]
     script = [*perf, "script", "-f", "-i", part, "--itrace=cr", "-F", "tid,flags,ip,sym,addr"]
@@ -174,32 +219,26 @@ def show(what: str, ours: float, peer: float, target: float = 0) -> None:
 
 def main(trace: Path, opencsd: str) -> None:
     subprocess.run(["tar", "-xf", trace / "cache.tar"], check=True)
-    name, file = str(trace / "perf.data"), (trace / "perf.data").read_bytes()
-    ours, peer, two = race(report(name), [opencsd, name, "cache"], report(name, jobs=2))
-    print(f"trace: {len(file) / MIB:.0f} MiB, {total(ours)} instructions")
-    if len(file) < 16 * MIB or abs(total(ours) - int(peer.output)) > total(ours) / 1000:
-        sys.exit(f"the trace is too short, or OpenCSD's count of {peer.output} differs")
-    if two.output != ours.output:
-        sys.exit("-j 2 and -j 1 differ")
-    show("report against OpenCSD's full decode", ours.cpu, peer.cpu, 5)
-    show("-j 2 against -j 1, in wall time", two.wall, ours.wall, 1.7)
+    paces = [race_opencsd(each, str(trace / f"{each}.data"), opencsd) for each in PROGRAMS]
+    race_kernel(str(trace / "kernel.data"), paces[0])
+    name, file = str(trace / "compiler.data"), (trace / "compiler.data").read_bytes()
 
     rewrite("part.data", file, first_part(file, 2 * MIB))
     race_perf("report of 2 MiB", "part.data", "--itrace=i1i", 50)
 
-    race_exports(name, "part.data")
+    race_exports("part.data")
     rewrite("longer.data", file, repeated(file, 2))
     export_heaps(name, "longer.data", 2)
     export_heap_of_runs("part.data", 16)
 
     write_spe("spe.data", 1 << 20)
-    race_perf("SPE report", "spe.data", "--itrace=M", 20)
+    race_perf("SPE report", "spe.data", "--itrace=M", 30)
 
     race_dlopens(100_000, 4)
 
     times = 1024 * MIB // len(file) + 1
     rewrite("huge.data", file, repeated(file, times))
-    huge = once(report("huge.data"))
+    ours, huge = once(report(name)), once(report("huge.data"))
     slower, larger = huge.cpu / ours.cpu, total(huge) / total(ours)
     print(f"1 GiB: {huge.heap / MIB:.0f} MiB of heap (target 256)")
     print(f"1 GiB: {slower:.1f} times the time, for {larger:.1f} times the trace")

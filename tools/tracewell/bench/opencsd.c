@@ -3,9 +3,10 @@
  * The peer in the benchmark: OpenCSD's full decode of a one-process recording, with a callback
  * that does nothing but prove that it decoded. The code is given as buffers, its fastest way.
  */
+#include <opencsd/c_api/opencsd_c_api.h>
 #include <stdio.h>
 
-#include "etm/tree.h"
+#include "file/recording.h"
 
 static u64 instructions;
 

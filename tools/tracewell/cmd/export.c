@@ -218,7 +218,7 @@ static u64 export_follow(struct session *session, const struct choice *choice, v
 	const struct filter asked = session->filter;
 	struct visitor visitor;
 	struct calls *calls = calls_open(&session->recording, &session->filter, choice, listener,
-					 &visitor);
+					 session->threads, &visitor);
 	struct stack_totals totals;
 
 	session_decode(session, &visitor);

@@ -61,9 +61,9 @@ class Script(Recording):
     def comm(self, pid, name, **options):
         super().comm(pid, codecs.decode(name, "unicode_escape"), **options)
 
-    def load(self, pid, name, shift=0, id_of=None):
+    def load(self, pid, name, shift=0, id_of=None, size=0x10000):
         program = self.programs[name]
-        self.map(pid, str(program.path), program.base + shift, offset=program.offset)
+        self.map(pid, str(program.path), program.base + shift, size, program.offset)
         self.build_id(str(program.path), self.programs[id_of or name].build_id)
 
     def vouched(self, pid, name):

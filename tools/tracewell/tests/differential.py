@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs random programs in a simulator. Our walk, OpenCSD's decoder and the truth must agree."""
 
+import os
 import random
+import subprocess
 from collections import Counter
 from pathlib import Path
 
-from harness import Program, rows, same, tool
-from packets import Etm, frames
+from harness import TOOL, Program, rows, same, tool
+from packets import CompactEtm, Etm, frames
 from perfdata import Recording
 
 BASE = 0x400000
@@ -39,13 +41,11 @@ def invent(rng, functions=30):
 class SpeculatingEtm(Etm):
     """Traces paths that are never taken, and takes them back."""
 
-    DEPTH = 20
-
-    def __init__(self, rng):
-        self.rng, self.depth = rng, 0
+    def __init__(self, rng, limit):
+        self.rng, self.limit, self.depth = rng, limit, 0
 
     def traced(self, count, packets):
-        self.depth = min(self.depth + count, self.DEPTH)
+        self.depth = min(self.depth + count, self.limit)
         return packets
 
     def commit(self, count):
@@ -54,7 +54,7 @@ class SpeculatingEtm(Etm):
         forms = [super().commit(count), bytes([0x0E, count, 1])]
         forms += [bytes([0x10 | count - 1 << 2])] if 1 <= count <= 4 else []
         forms += [bytes([0x0C, count - 1 << 4])] if 1 <= count <= 16 else []
-        forms += [bytes([0x0D, count + 15 - self.DEPTH << 4])] if count + 15 >= self.DEPTH else []
+        forms += [bytes([0x0D, count + 15 - self.limit << 4])] if count + 15 >= self.limit else []
         return self.rng.choice(forms)
 
     def sync(self):
@@ -113,12 +113,12 @@ def simulate(rng, code, steps, return_stack, base=BASE, el=0, etm=None):
     return b"".join([*out, etm.exception("irq", base + 4 * pc)]), counts, branches
 
 
-def record_random(seed, steps, raw, return_stack):
+def record_random(seed, steps, raw, return_stack, etm=None):
     """Writes perf.data, and returns what simulate() does."""
     rng = random.Random(seed)
     code, source = invent(rng)
     program = Program("random", source, BASE)
-    trace, counts, branches = simulate(rng, code, steps, return_stack)
+    trace, counts, branches = simulate(rng, code, steps, return_stack, etm=etm)
     recording = Recording()
     recording.etm("ete" if raw else "etmv4", "cid+ts+retstack" if return_stack else "cid+ts")
     recording.map(100, str(program.path), BASE, offset=program.offset)
@@ -128,8 +128,8 @@ def record_random(seed, steps, raw, return_stack):
     return trace, counts, branches
 
 
-def compare(seed, steps, raw=False, return_stack=False):
-    trace, counts, branches = record_random(seed, steps, raw, return_stack)
+def compare(seed, steps, raw=False, return_stack=False, etm=None):
+    trace, counts, branches = record_random(seed, steps, raw, return_stack, etm)
     listed = rows("branches", "-j1")
     real = (row for row in listed if row["kind"] not in ("begin", "end", "exception"))
     same([(row["tid"], row["from"], row["to"]) for row in real], branches)
@@ -140,9 +140,41 @@ def compare(seed, steps, raw=False, return_stack=False):
     return len(trace), listed
 
 
+def test_frames_and_packets_agree_with_opencsd():
+    command = [Path(TOOL).with_name("packet-test"), os.environ.get("FUZZ_SEED", "1")]
+    # OpenCSD leaks a little with each tree.
+    subprocess.run(command, check=True, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
+
+
+def test_cached_paths_give_what_single_packets_do():
+    """Bytes of another CPU after each few leave no run of packets long enough for a path."""
+    commands = [["report", "--sort", "thread,symbol"], ["branches"]]
+    commands += [["export", "--format", name] for name in ("autofdo", "folded", "chrome")]
+    for seed, el in (1, 0), (2, 0), (3, 1):
+        rng, base = random.Random(seed), 0xFFFF800080010000 if el else BASE
+        code, source = invent(rng, functions=4)
+        program = Program("random", source, base)
+        trace = bytearray(simulate(rng, code, 20_000, False, base, el, CompactEtm())[0])
+        for at in rng.sample(range(100, len(trace)), 20 * (seed > 1)):
+            trace[at] = rng.randrange(0xC0, 0x100) if trace[at] >= 0xF6 else trace[at]
+        pieces = (frames(0x10, trace[at : at + 14]) for at in range(0, len(trace), 14))
+        results = []
+        for data in frames(0x10, trace), frames(0x12, b"\x71").join(pieces):
+            recording = Recording()
+            recording.etm("etmv4", "cid+ts")
+            recording.map(100, str(program.path), BASE, offset=program.offset)
+            recording.fork(100, 100, 101)
+            recording.aux(data)
+            Path("perf.data").write_bytes(recording.as_file())
+            where = ["--vmlinux", program.path] * el
+            results.append([tool(*command, *where)[0].splitlines() for command in commands])
+        for cached, single in zip(*results, strict=True):
+            same(cached, [line for line in single if "no sync packet" not in line])
+
+
 def test_random_programs_agree_with_opencsd():
     for seed in range(8):
-        compare(seed, 5000, raw=seed % 2, return_stack=seed % 4 > 1)
+        compare(seed, 5000, raw=seed % 2, return_stack=seed % 4 > 1, etm=CompactEtm())
 
 
 def test_long_trace_is_exact_across_jobs():
@@ -150,17 +182,22 @@ def test_long_trace_is_exact_across_jobs():
         size, listed = compare(100 + raw, 300_000, raw=raw, return_stack=raw)
         assert size > 2 * 256 * 1024, "too short for three jobs"
         assert all(row["time"] for row in listed), "a job began without the time"
-        same(tool("branches", "-j3"), tool("branches", "-j1"))
+        for command in ["branches"], ["export", "--format=chrome"], ["export", "--format=folded"]:
+            same(tool(*command, "-j3"), tool(*command, "-j1"))
 
 
 def test_only_what_commits_is_followed():
-    for seed, steps in (1, 5000), (2, 5000), (3, 200_000):
+    for seed, steps, limit in (1, 5000, 20), (2, 5000, 8), (3, 200_000, 20):
         rng, return_stack = random.Random(seed), seed == 2
         code, source = invent(rng)
-        program, etm, recording = Program("random", source, BASE), SpeculatingEtm(rng), Recording()
+        program, etm, recording = (
+            Program("random", source, BASE),
+            SpeculatingEtm(rng, limit),
+            Recording(),
+        )
         trace, counts, branches = simulate(rng, code, steps, return_stack, etm=etm)
         config = "cid+ts+retstack" if return_stack else "cid+ts"
-        recording.etm("ete", config, depth=etm.DEPTH, idr0=0x08000EA1)
+        recording.etm("ete", config, depth=etm.limit, idr0=0x08000EA1)
         recording.map(100, str(program.path), BASE, offset=program.offset)
         recording.fork(100, 100, 101)
         recording.aux(trace + etm.commit(etm.depth), flag="raw")

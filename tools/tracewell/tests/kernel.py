@@ -320,7 +320,7 @@ def test_text_pokes_are_followed_with_timestamps_or_without():
     same(trace_pokes([to_rare, NOP], [(1500, "EE"), (2500, "E")]), ["rare", "usual"])
 
 
-def test_a_leg_that_fits_both_sides_of_a_poke_is_a_gap():
+def test_a_path_that_fits_both_sides_of_a_poke_is_a_gap():
     to_usual, to_rare = 0x14000001, 0x14000002
     calls = (None, "EE"), (2500, "EE")
     same(trace_pokes([to_usual, to_rare], calls), ["patched code", "rare"])

@@ -55,6 +55,9 @@ class Etm(Encoder):
     def source(self, address):
         return b"\xb8" + long_address(address)
 
+    def q(self, count):
+        return b"\xac" + continued(count)
+
     def atoms(self, atoms):
         groups = (atoms[i : i + 3] for i in range(0, len(atoms), 3))
         return bytes(
@@ -75,6 +78,27 @@ class Etm(Encoder):
 
     def start(self, address, el=0, **ids):
         return self.sync() + self.on() + self.context(el, **ids) + self.address(address)
+
+
+class CompactEtm(Etm):
+    """Uses the shortest form of each address, as hardware does."""
+
+    history = (0, 0, 0)
+
+    def sync(self):
+        self.history = (0, 0, 0)
+        return super().sync()
+
+    def address(self, address):
+        old, self.history = self.history, (address, *self.history[:2])
+        changed = (address ^ old[0]).bit_length()
+        if address in old:
+            return bytes([0x90 + old.index(address)])
+        if changed <= 9:
+            return bytes([0x95, address >> 2 & 0x7F])
+        if changed <= 17:
+            return bytes([0x95, address >> 2 & 0x7F | 0x80, address >> 9 & 0xFF])
+        return b"\x9a" + long_address(address)[:4] if changed <= 32 else super().address(address)
 
 
 class Ptm(Encoder):

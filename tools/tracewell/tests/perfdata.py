@@ -6,7 +6,7 @@ from collections import Counter
 from struct import pack
 
 CONFIG = {"cid": 1 << 6, "vmid": 1 << 7 | 1 << 15, "ts": 1 << 11, "retstack": 1 << 12, "none": 0}
-CONFIG["vttbr"] = 1 << 7
+CONFIG |= {"vttbr": 1 << 7, "cycles": 1 << 4, "q": 3 << 13, "loads": 1 << 1}
 AUX_FLAGS = {"none": 0, "truncated": 1, "overwrite": 2, "partial": 4, "collision": 8, "raw": 0x100}
 HOLES = ["unknown", "overrun", "no_room", "busy", "no_path", "hardware", "drain", "guest"]
 HOLES += ["idle", "offline", "multiplexed", "throttled", "restart", "new"]

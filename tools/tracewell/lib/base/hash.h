@@ -11,6 +11,7 @@
 struct hash {
 	void **slots;
 	size_t nr_slots, len;
+	struct hash_chunk *chunks; /* that hold the entries, the newest first */
 };
 
 static inline void **hash_slot(const struct hash *hash, const void *key, size_t key_size)
@@ -35,7 +36,7 @@ static inline void *hash_find(const struct hash *hash, const void *key, size_t k
 	return hash->len ? *hash_slot(hash, key, key_size) : NULL;
 }
 
-/* Returns the entry for @key. A new entry is zeroed apart from its key. */
+/* Returns the entry for @key. A new one is zeroed apart from its key. All have the same size. */
 void *hash_add(struct hash *hash, const void *key, size_t key_size, size_t entry_size);
 void hash_free(struct hash *hash);
 

@@ -13,7 +13,7 @@ const struct reason_text reason_texts[NR_REASONS] = {
 				"record again; the recorder did not save the AUX buffer" },
 	[REASON_UNKNOWN_ID] = { "unknown trace ID", "stretches of trace that no one CPU claims",
 				"record with perf 6.12 or later, and with nothing else tracing into the sink" },
-	[REASON_UNSUPPORTED] = { "unsupported trace options", "stretches that OpenCSD refuses",
+	[REASON_UNSUPPORTED] = { "unsupported trace options", "stretches that cannot be decoded",
 				 "leave out --opencsd; record without data or conditional-instruction trace" },
 	[REASON_NO_SYNC] = { "no sync packet", "bytes of trace with no sync packet before them",
 			     "record for longer, or with a larger AUX buffer (perf record -m,SIZE)" },

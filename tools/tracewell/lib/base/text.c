@@ -6,14 +6,10 @@
 
 #include "base/text.h"
 
-void text_add(struct text *text, const char *data, size_t len)
+void text_grow(struct text *text, size_t more)
 {
-	if (text->len + len >= text->cap) {
-		text->cap = (text->len + len) * 3 / 2 + 64;
-		text->data = xrealloc(text->data, text->cap);
-	}
-	memcpy(text->data + text->len, data, len);
-	text->len += len;
+	text->cap = (text->len + more) * 3 / 2 + 64;
+	text->data = xrealloc(text->data, text->cap);
 }
 
 /* Exit here: errno belongs to this thread, and decoding the rest would be pointless. */

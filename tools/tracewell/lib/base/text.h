@@ -10,7 +10,21 @@ struct text {
 	size_t len, cap;
 };
 
-void text_add(struct text *text, const char *data, size_t len);
+void text_grow(struct text *text, size_t more);
+
+/* Makes room for @more bytes, and returns where they go. The caller adds to text->len. */
+static inline char *text_reserve(struct text *text, size_t more)
+{
+	if (text->len + more >= text->cap)
+		text_grow(text, more);
+	return text->data + text->len;
+}
+
+static inline void text_add(struct text *text, const char *data, size_t len)
+{
+	memcpy(text_reserve(text, len), data, len);
+	text->len += len;
+}
 
 static inline void text_add_string(struct text *text, const char *string)
 {

@@ -55,12 +55,29 @@ static void table_quote(struct text *cell, const char *data, size_t len)
 	text_add(cell, "\"", quoted);
 }
 
+/* Whether @text needs neither an escape nor a quote. */
+static bool is_plain(const char *text)
+{
+	if (*text && strchr(" =+-@", *text))
+		return false;
+	while (*text >= ' ' && *text <= '~' && *text != ',' && *text != '"')
+		text++;
+	return !*text;
+}
+
 void cell_text(struct cursor *cursor, const char *text)
 {
 	struct text safe = {}, cell = {};
-	size_t width = text_add_escaped(&safe, text ?: "");
+	size_t width;
 
-	if (cursor->table->csv && text && strpbrk(text, ",\"=+-@")) {
+	text = text ?: "";
+	if (is_plain(text)) {
+		width = strlen(text);
+		table_put(cursor, text, width, width);
+		return;
+	}
+	width = text_add_escaped(&safe, text);
+	if (cursor->table->csv) {
 		table_quote(&cell, safe.data, safe.len);
 		table_put(cursor, cell.data, cell.len, width);
 	} else {

@@ -61,11 +61,15 @@ static inline atomic_uchar *fit_agreements(const struct fit *fit, u64 address)
 	return &fit->agreements[address / 4 & fit->mask];
 }
 
-static inline void fit_agrees(struct fit *fit, u64 address)
+static inline void fit_agrees(struct fit *fit, u64 address, u64 times)
 {
 	atomic_uchar *count = fit_agreements(fit, address);
+	u8 old = atomic_load_explicit(count, memory_order_relaxed);
 
-	if (atomic_load_explicit(count, memory_order_relaxed) < FIT_ENOUGH && !(*count)++)
+	while (old < FIT_ENOUGH &&
+	       !atomic_compare_exchange_weak(count, &old, min(old + times, FIT_ENOUGH)))
+		;
+	if (!old)
 		fit->agreeing_places++;
 }
 

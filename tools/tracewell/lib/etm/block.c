@@ -25,6 +25,7 @@ static const struct waypoint {
 	{ 0xfffff000, 0xd65f0000, END_INDIRECT, BRANCH_RETURN },
 	{ 0xffc0001f, 0x5500001f, END_INDIRECT, BRANCH_RETURN }, /* RETAASPPC, RETABSPPC */
 	{ 0xfffff000, 0xd69f0000, END_INDIRECT, BRANCH_ERET }, /* ERET, ERETAA, ERETAB */
+	{ 0xfffffbff, 0xd6ff03e0, END_INDIRECT, BRANCH_ERET }, /* TEXIT */
 	{ 0xfffff0ff, 0xd50330df, END_BARRIER }, /* ISB */
 	{ 0xffffffe0, 0xd5233060, END_BARRIER }, /* TSTART */
 	{ 0xffffffdf, 0xd503205f, END_WAIT }, /* WFE, WFI */
@@ -75,7 +76,9 @@ struct block *block_get(struct hash *blocks, const struct region *region, u64 pc
 {
 	u64 into = pc - region->start;
 	const struct block key = { region->dso, pc - region->bias, region->code + into };
-	struct block *block = hash_add(blocks, &key, offsetof(struct block, next), sizeof(key));
+	struct block *block = hash_find(blocks, &key, offsetof(struct block, next)) ?:
+				      hash_add(blocks, &key, offsetof(struct block, next),
+					       sizeof(key));
 
 	if (!block->size)
 		decode_block(block, block->code, min(region->size - into, MAX_BLOCK_SIZE));

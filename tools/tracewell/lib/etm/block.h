@@ -6,8 +6,6 @@
 #include "base/util.h"
 #include "etm/etm.h"
 
-#define TRCIDR2_WFXMODE BIT(31)
-
 enum block_end {
 	END_DIRECT,
 	END_INDIRECT,

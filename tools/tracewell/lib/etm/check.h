@@ -19,13 +19,7 @@ struct check {
 	 * address arrives.
 	 */
 	bool after_conflict;
-	/* For OpenCSD's decoder: how its last range ended. */
-	bool returning;
-	u64 next; /* the address that must follow, or 0 */
 };
-
-/* Checks an element from OpenCSD's decoder. Call it before full_element(). */
-void check_element(struct check *check, struct flow *flow, const ocsd_generic_trace_elem *element);
 
 static inline void check_conflicts(struct check *check, const struct flow *flow)
 {
@@ -48,7 +42,7 @@ static inline void check_agrees(struct check *check, const struct flow *flow)
 	if (!check->fit)
 		return;
 	if (!flow->muted)
-		fit_agrees(check->fit, check->place);
+		fit_agrees(check->fit, check->place, 1);
 	check->after_conflict = false;
 	check->fit = NULL;
 }
@@ -69,11 +63,6 @@ static inline void check_begin(struct check *check, struct flow *flow, u64 addre
 	check->place = has_code ? address - region->bias : address;
 	if (!has_code)
 		check_conflicts(check, flow);
-}
-
-static inline bool packet_has_long_address(const ocsd_etmv4_i_pkt *packet)
-{
-	return packet->v_addr.pkt_bits >= 32;
 }
 
 #endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "etm/crossing.h"
-#include "etm/prescan.h"
 
 #define VECTOR_TABLE_SIZE 0x800
 
@@ -160,72 +159,72 @@ static void lose_track(struct crossing *crossing, u32 index)
 	crossing->hypercall = 0;
 }
 
-static void crossing_on_context(struct crossing *crossing, u32 index,
-				const ocsd_etmv4_i_pkt *packet)
+static void crossing_on_context(struct crossing *crossing, const struct packet *packet)
 {
 	enum thread_register from = crossing->worker->recording->metadata.thread_register;
 
-	crossing_begin_transition(crossing, index);
-	crossing->address = packet->v_addr.val;
-	crossing->next_el = packet->context.EL;
-	if (from == THREAD_IN_VMID && packet->context.updated_v)
-		crossing->next_tid = (int)packet->context.VMID;
+	crossing_begin_transition(crossing, packet->index);
+	crossing->address = packet->address;
+	crossing->next_el = packet->context.el;
+	if (from == THREAD_IN_VMID && packet->context.has_vmid)
+		crossing->next_tid = (int)packet->context.vmid;
 	else if (from == THREAD_IN_CONTEXT_ID && guests_of(crossing)->host_el == 1 &&
-		 packet->context.updated_c)
-		crossing->next_tid = (int)packet->context.ctxtID;
+		 packet->context.has_context_id)
+		crossing->next_tid = (int)packet->context.context_id;
 }
 
-static void crossing_on_address(struct crossing *crossing, u32 index,
-				const ocsd_etmv4_i_pkt *packet)
+static void crossing_on_address(struct crossing *crossing, const struct packet *packet)
 {
-	bool called = packet->exception_info.exceptionType == EXCEPTION_CALL;
+	bool called = crossing->exception == EXCEPTION_CALL;
 
 	if (!crossing->transition.awaits_return) {
-		crossing->address = packet->v_addr.val;
+		crossing->address = packet->address;
 		return;
 	}
 	/*
 	 * The exception was taken at a branch target, and this packet is the only record of its
 	 * context.
 	 */
-	if (packet->context.updated)
+	if (packet->has_context)
 		crossing_end_transition(crossing);
-	crossing->transition = (struct transition){ index + 1, .excepted = true, called,
-						    packet->v_addr.val };
+	crossing->transition = (struct transition){ packet->index + 1, .excepted = true, called,
+						    packet->address };
 	crossing->in_transition = true;
 }
 
-void crossing_step(struct crossing *crossing, u32 index, const ocsd_etmv4_i_pkt *packet)
+void crossing_step(struct crossing *crossing, const struct packet *packet)
 {
 	if (!crossing->synced) {
-		crossing->synced = packet->type == ETM4_PKT_I_ASYNC;
-	} else if (packet_has_atoms(packet)) {
+		crossing->synced = packet->type == PACKET_ASYNC;
+	} else if (packet->type == PACKET_ATOMS || packet->type == PACKET_Q ||
+		   packet->type == PACKET_SOURCE_ADDRESS) {
 		crossing_end_transition(crossing);
 		if (guests_of(crossing)->host_el == 2 && crossing->el > 0)
 			crossing->machine_range.evidence.hints |= crossing->el == 1 ? HINT_RAN_EL1 :
 										      HINT_RAN_EL2;
-	} else if (packet_is_bad(packet) || packet->type == ETM4_PKT_I_OVERFLOW) {
-		lose_track(crossing, index);
-		crossing->synced = packet->type == ETM4_PKT_I_OVERFLOW;
-	} else if (packet->type == ETM4_PKT_I_TRACE_ON) {
+	} else if (packet->type == PACKET_BAD || packet->type == PACKET_OVERFLOW) {
+		lose_track(crossing, packet->index);
+		crossing->synced = packet->type == PACKET_OVERFLOW;
+	} else if (packet->type == PACKET_TRACE_ON) {
 		/*
 		 * Some trace units report where an exception led, even though that level is not
 		 * traced.
 		 */
 		if (crossing->next_el != crossing->el)
 			crossing_end_transition(crossing);
-		crossing_begin_transition(crossing, index);
+		crossing_begin_transition(crossing, packet->index);
 		crossing->transition.discontinuous = true;
-	} else if (packet->type == ETM4_PKT_I_EXCEPT) {
+	} else if (packet->type == PACKET_EXCEPTION) {
 		if (crossing->in_transition && crossing->next_el != UNKNOWN)
 			crossing_end_transition(crossing);
-		crossing_begin_transition(crossing, index);
+		crossing_begin_transition(crossing, packet->index);
 		crossing->transition.awaits_return = true;
+		crossing->exception = packet->exception;
 	} else {
-		if (packet->context.updated)
-			crossing_on_context(crossing, index, packet);
-		if (packet_has_address(packet))
-			crossing_on_address(crossing, index, packet);
+		if (packet->has_context)
+			crossing_on_context(crossing, packet);
+		if (packet->type == PACKET_ADDRESS)
+			crossing_on_address(crossing, packet);
 	}
 }
 

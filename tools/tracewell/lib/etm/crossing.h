@@ -3,7 +3,7 @@
 #ifndef TRACEWELL_ETM_CROSSING_H
 #define TRACEWELL_ETM_CROSSING_H
 
-#include "etm/tree.h"
+#include "etm/job.h"
 
 /* A range of trace that ran on one machine. It lasts from @index to the start of the next range. */
 struct machine_range {
@@ -35,21 +35,21 @@ struct crossing {
 	int el, tid; /* the level and thread that last ran */
 	int next_el, next_tid;
 	u64 address;
+	u16 exception; /* the type of the last one */
 	u64 hypercall; /* where a host at EL1 expects to resume */
 	u64 plain_vectors; /* the last vector table that was found not to be KVM's */
 };
 
 void crossing_open(struct crossing *crossing, struct worker *worker, const struct job *job, u8 id,
 		   struct machine_ranges *machine_ranges);
-void crossing_step(struct crossing *crossing, u32 index, const ocsd_etmv4_i_pkt *packet);
+void crossing_step(struct crossing *crossing, const struct packet *packet);
 void crossing_close(struct crossing *crossing, bool lost_after);
 
-static inline void crossing_packet(struct crossing *crossing, u32 index,
-				   const ocsd_etmv4_i_pkt *packet)
+static inline void crossing_packet(struct crossing *crossing, const struct packet *packet)
 {
-	if (crossing->in_transition ||
-	    !(packet_has_atoms(packet) || (packet_has_address(packet) && !packet->context.updated)))
-		crossing_step(crossing, index, packet);
+	if (crossing->in_transition || !(packet->type == PACKET_ATOMS ||
+					 (packet->type == PACKET_ADDRESS && !packet->has_context)))
+		crossing_step(crossing, packet);
 }
 
 /* Returns the evidence for the range that holds the packet at @index. */

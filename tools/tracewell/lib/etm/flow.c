@@ -8,6 +8,12 @@ static const char *const exception_names[] = {
 	[12] = "data fault", [14] = "irq",	   [15] = "fiq",
 };
 
+static void flow_forget_maps(struct flow *flow)
+{
+	flow->region.size = 0;
+	flow->maps = 0;
+}
+
 static void flow_refilter(struct flow *flow)
 {
 	flow->verdict = worker_wants(flow->worker, &flow->context, flow->job->fragment, flow->time);
@@ -17,7 +23,7 @@ static void flow_refilter(struct flow *flow)
 static void set_thread(struct flow *flow, int tid)
 {
 	locate_thread(&flow->worker->locator, tid, &flow->context, &flow->view);
-	flow->region.size = 0;
+	flow_forget_maps(flow);
 	flow_refilter(flow);
 }
 
@@ -34,7 +40,7 @@ static void flow_advance(struct flow *flow, u32 moment)
 		flow_set_moment(flow, moment);
 }
 
-static struct place place_of(struct flow *flow, u64 address)
+struct place flow_place(struct flow *flow, u64 address)
 {
 	flow_locate(flow, address);
 	return (struct place){ true, address, flow->region.dso, address - flow->region.bias };
@@ -51,8 +57,9 @@ static void flow_emit(struct flow *flow, struct branch *row)
 	if (flow->muted || !flow->worker->visitor->branch)
 		return;
 	if (row->to.known)
-		row->to = place_of(flow, row->to.address);
+		row->to = flow_place(flow, row->to.address);
 	row->to_context = flow->context;
+	row->count = 1;
 	flow->worker->visitor->branch(flow->worker, row);
 }
 
@@ -78,7 +85,7 @@ static void flow_emit_stop(struct flow *flow, struct branch row)
 	flow_emit_pending(flow);
 	/* An end is attributed to what ran last, and a gap to what should have run next. */
 	if (flow->state == FLOW_RUNNING && !flow->changed_level) {
-		row.from = place_of(flow, flow->last);
+		row.from = flow_place(flow, flow->last);
 	} else if (row.kind == BRANCH_END) {
 		row.from = flow->left_at;
 		row.context = flow->left;
@@ -99,7 +106,7 @@ void flow_open(struct flow *flow, struct worker *worker, const struct job *job, 
 	*flow = (struct flow){
 		.worker = worker,
 		.job = job,
-		.unit = tree_unit(&recording->metadata, fragment, id),
+		.unit = fragment_unit(&recording->metadata, fragment, id),
 		.traced_tid = UNKNOWN,
 		.machine_ranges = machine_ranges,
 		.view = { .window = fragment->window, .early = prescan, .same_program = prescan },
@@ -146,7 +153,7 @@ void flow_context(struct flow *flow, u32 index, int el, int context_id, int vmid
 		flow->changed_level = true;
 		flow->left = flow->context;
 		if (flow->state == FLOW_RUNNING && flow->worker->visitor->branch)
-			flow->left_at = place_of(flow, flow->last);
+			flow->left_at = flow_place(flow, flow->last);
 	}
 	if (tid != UNKNOWN)
 		flow->traced_tid = tid;
@@ -155,7 +162,7 @@ void flow_context(struct flow *flow, u32 index, int el, int context_id, int vmid
 	/* A guest has its own use for CONTEXTIDR_EL1. */
 	if (from == THREAD_IN_CONTEXT_ID && flow->context.machine != MACHINE_HOST)
 		tid = evidence.tid;
-	flow->region.size = 0;
+	flow_forget_maps(flow);
 	if (tid != flow->context.tid)
 		set_thread(flow, tid);
 }
@@ -205,12 +212,9 @@ static void notice_exec(struct flow *flow, u64 address)
 		flow_advance(flow, next->born);
 }
 
-bool flow_locate(struct flow *flow, u64 address)
+void flow_look_up(struct flow *flow, u64 address)
 {
-	if (!region_has(&flow->region, address))
-		flow->region = *locate(&flow->worker->locator, &flow->context, &flow->view,
-				       address);
-	return flow->region.code;
+	flow->region = *locate(&flow->worker->locator, &flow->context, &flow->view, address);
 }
 
 void flow_no_code(struct flow *flow, u64 address)
@@ -247,18 +251,22 @@ void flow_arrive(struct flow *flow, u64 address)
 		flow_emit(flow, &row);
 }
 
+/* A run may cross from one map into the next. Its cycles belong to its last part. */
 void flow_run(struct flow *flow, u64 address, struct run run)
 {
-	struct worker *worker = flow->worker;
+	const struct region *region = &flow->region;
 
-	if (!flow->wanted || !flow_locate(flow, address))
-		return;
-	run.dso = flow->region.dso;
-	run.address = address - flow->region.bias;
-	run.size = min(run.size, flow->region.size - (address - flow->region.start));
-	if (run.thumb)
-		run.thumb = flow->region.code + (address - flow->region.start);
-	worker_ran(worker, &flow->context, &run);
+	while (flow->wanted && run.size && flow_locate(flow, address)) {
+		u64 into = address - region->start;
+		struct run part = { region->dso, address - region->bias,
+				    min(run.size, region->size - into),
+				    run.thumb ? region->code + into : NULL, run.count };
+
+		address += part.size;
+		run.size -= part.size;
+		part.cycles = run.size ? 0 : run.cycles;
+		worker_ran(flow->worker, &flow->context, &part);
+	}
 }
 
 void flow_branch(struct flow *flow, enum branch_kind kind, bool indirect)
@@ -274,7 +282,7 @@ void flow_branch(struct flow *flow, enum branch_kind kind, bool indirect)
 	row->time = flow->time;
 	row->timestamp = flow->timestamp;
 	row->context = flow->context;
-	row->from = place_of(flow, flow->last);
+	row->from = flow_place(flow, flow->last);
 	row->to = (struct place){};
 	row->indirect = indirect;
 	if (kind == BRANCH_ERET)
@@ -296,7 +304,7 @@ void flow_exception(struct flow *flow, u64 return_address, u32 type, bool has_ty
 	flow_arrive(flow, return_address);
 	flow_branch(flow, BRANCH_EXCEPTION, false);
 	if (!is_call)
-		flow->pending.from = place_of(flow, return_address);
+		flow->pending.from = flow_place(flow, return_address);
 	if (has_types && type < ARRAY_SIZE(exception_names))
 		flow->pending.cause = exception_names[type];
 	flow_emit_if_ordered(flow);
@@ -306,15 +314,9 @@ void flow_exception(struct flow *flow, u64 return_address, u32 type, bool has_ty
 	flow->resuming = true;
 	flow->call_returns_to = return_address;
 	flow->view.early = flow->time;
-	flow->region.size = 0;
+	flow_forget_maps(flow);
 	if (flow->prescan && !flow->time && ++flow->system_calls == flow->prescan->system_calls)
 		flow_advance(flow, flow->view.window.to);
-}
-
-/* Zeros at the end are padding, and not the start of a cut A-Sync packet. */
-void flow_cut(struct flow *flow, struct span rest)
-{
-	flow->cut = rest.size && (*rest.data || rest.data[rest.size - 1]);
 }
 
 void flow_trace_off(struct flow *flow)

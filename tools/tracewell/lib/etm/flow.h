@@ -24,6 +24,7 @@ struct flow {
 	const struct machine_ranges *machine_ranges;
 	struct view view;
 	struct region region; /* the result of the last lookup */
+	u32 maps; /* a cache for code_cache_maps(); 0 after any change of @context or @view */
 	u64 time, timestamp;
 	enum flow_state state;
 	enum reason hole;
@@ -59,8 +60,9 @@ void flow_timestamp(struct flow *flow, u64 timestamp);
 /* Switches to the maps and kernel code of @moment, which lies within the job's window. */
 void flow_set_moment(struct flow *flow, u32 moment);
 
-/* Looks up @address into flow->region, and returns whether there is code for it. */
-bool flow_locate(struct flow *flow, u64 address);
+/* Looks up @address into flow->region. */
+void flow_look_up(struct flow *flow, u64 address);
+struct place flow_place(struct flow *flow, u64 address);
 void flow_no_code(struct flow *flow, u64 address);
 
 /* Call this before reporting the instructions that run at @address. */
@@ -70,11 +72,17 @@ void flow_run(struct flow *flow, u64 address, struct run run);
 void flow_branch(struct flow *flow, enum branch_kind kind, bool indirect);
 void flow_target(struct flow *flow, u64 address);
 void flow_exception(struct flow *flow, u64 return_address, u32 type, bool has_types);
-/* The trace ends with @rest, which is part of a packet. */
-void flow_cut(struct flow *flow, struct span rest);
 void flow_trace_off(struct flow *flow);
 void flow_gap(struct flow *flow, enum reason reason);
 /* Opens a gap because the code of @missing is not available. */
 void flow_lacks(struct flow *flow, struct place missing);
+
+/* Makes flow->region that of @address, and returns whether there is code for it. */
+static inline bool flow_locate(struct flow *flow, u64 address)
+{
+	if (!region_has(&flow->region, address))
+		flow_look_up(flow, address);
+	return flow->region.code;
+}
 
 #endif

@@ -25,29 +25,30 @@ struct path_search {
 	u32 first_poke; /* the earliest later moment at which code on the path changes */
 };
 
-bool lookahead_hold(struct lookahead *lookahead, u32 index, const ocsd_etmv4_i_pkt *packet)
+bool lookahead_hold(struct lookahead *lookahead, const struct packet *packet)
 {
 	if (lookahead->packets.len == MAX_PACKETS)
 		return false;
 	switch (packet->type) {
-	case ETM4_PKT_I_TRACE_ON:
-	case ETM4_PKT_I_DISCARD:
-	case ETM4_PKT_I_OVERFLOW:
-	case ETE_PKT_I_PE_RESET:
-	case ETE_PKT_I_TRANS_FAIL:
-	case ETE_PKT_I_SRC_ADDR_MATCH ... ETE_PKT_I_SRC_ADDR_L_64IS1:
+	case PACKET_TRACE_ON:
+	case PACKET_DISCARD:
+	case PACKET_OVERFLOW:
+	case PACKET_PE_RESET:
+	case PACKET_TRANSACTION_FAILURE:
+	case PACKET_SOURCE_ADDRESS:
+	case PACKET_ADDRESS:
+	case PACKET_Q:
+	case PACKET_BAD:
 		return false;
-	case ETM4_PKT_I_EXCEPT:
-		lookahead->end = exception_is_at_target(packet) ? ENDS_AT_TARGET :
-								  ENDS_AT_EXCEPTION;
+	case PACKET_EXCEPTION:
+		lookahead->end = packet->at_target ? ENDS_AT_TARGET : ENDS_AT_EXCEPTION;
 		break;
 	default:
-		if (packet_has_address(packet) || packet_is_bad(packet))
-			return false;
+		break;
 	}
-	for (int i = 0; packet_has_atoms(packet) && i < packet->atom.num; i++)
-		*vec_push(&lookahead->atoms) = packet->atom.En_bits >> i & 1;
-	*vec_push(&lookahead->packets) = (struct held_packet){ index, *packet };
+	for (int i = 0; packet->type == PACKET_ATOMS && i < packet->atoms.count; i++)
+		*vec_push(&lookahead->atoms) = packet->atoms.bits >> i & 1;
+	*vec_push(&lookahead->packets) = *packet;
 	return true;
 }
 
@@ -207,7 +208,7 @@ static enum lookahead_verdict lookahead_search_after_pokes(struct path_search *p
 	return ATOMS_MISMATCH;
 }
 
-enum lookahead_verdict lookahead_check(struct lookahead *lookahead, const ocsd_etmv4_i_pkt *last,
+enum lookahead_verdict lookahead_check(struct lookahead *lookahead, const struct packet *last,
 				       struct flow *flow, struct hash *blocks, u64 pc,
 				       const struct return_stack *returns)
 {
@@ -215,11 +216,11 @@ enum lookahead_verdict lookahead_check(struct lookahead *lookahead, const ocsd_e
 	struct path_search path_search = { lookahead, flow, blocks };
 	enum lookahead_verdict verdict;
 
-	if (last && (packet_has_address(last) || packet_has_source(last))) {
-		path_search.end = packet_has_source(last) ? ENDS_AT_SOURCE :
-				  lookahead->end	  ?:
-							    ENDS_AT_TARGET;
-		path_search.address = last->v_addr.val;
+	if (last && (last->type == PACKET_ADDRESS || last->type == PACKET_SOURCE_ADDRESS)) {
+		path_search.end = last->type == PACKET_SOURCE_ADDRESS ? ENDS_AT_SOURCE :
+				  lookahead->end		      ?:
+									ENDS_AT_TARGET;
+		path_search.address = last->address;
 	}
 	verdict = lookahead_search(&path_search, &linked);
 	return verdict == ATOMS_MISMATCH ? lookahead_search_after_pokes(&path_search, &linked) :

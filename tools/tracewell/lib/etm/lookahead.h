@@ -27,17 +27,17 @@ enum lookahead_verdict {
 struct candidate;
 
 struct lookahead {
-	DECLARE_VEC(struct held_packet) packets;
+	DECLARE_VEC(struct packet) packets;
 	DECLARE_VEC(bool) atoms;
 	enum lookahead_end end;
 	DECLARE_VEC(struct candidate) alternatives;
 };
 
 /* Returns false, and does not hold @packet, if it ends the sequence. */
-bool lookahead_hold(struct lookahead *lookahead, u32 index, const ocsd_etmv4_i_pkt *packet);
+bool lookahead_hold(struct lookahead *lookahead, const struct packet *packet);
 
 /* Checks the held packets from @pc on. @last is the packet that ended them, or NULL. */
-enum lookahead_verdict lookahead_check(struct lookahead *lookahead, const ocsd_etmv4_i_pkt *last,
+enum lookahead_verdict lookahead_check(struct lookahead *lookahead, const struct packet *last,
 				       struct flow *flow, struct hash *blocks, u64 pc,
 				       const struct return_stack *returns);
 void lookahead_clear(struct lookahead *lookahead);

@@ -1,33 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Cuts fragments into jobs, at each barrier and at intervals; and sorts jobs by time. */
 #include "etm/prescan.h"
-#include "etm/tree.h"
+#include "etm/opencsd.h"
 
-#define BARRIER_WORD   0x7fffffff
-#define ID_BYTES       0x0001000100010001
-#define ETE_IGNORE     0x70
-#define LONGEST_PACKET 32
-#define CHUNK	       KIB(256)
-#define LARGEST_PART   MIB(1024) /* OpenCSD indexes with 32 bits */
-
-/* Adds the IDs that the frames name, up to a barrier or @end. Returns where it stopped. */
-static u32 scan_frames(struct job *job, u32 at, u32 end, u8 *id)
-{
-	for (; at + FRAME_SIZE <= end; at += FRAME_SIZE) {
-		if (load_le(job->data + at, sizeof(u32)) == BARRIER_WORD)
-			return at;
-		for (int half = 0; half < FRAME_SIZE; half += sizeof(u64)) {
-			u64 word = load_le(job->data + at + half, sizeof(u64));
-
-			for (u64 marks = word & ID_BYTES; marks; marks &= marks - 1) {
-				*id = bits(word >> __builtin_ctzll(marks), 7, 1);
-				if (OCSD_IS_VALID_CS_SRC_ID(*id))
-					job->ids |= id_bit(*id);
-			}
-		}
-	}
-	return at;
-}
+#define ETE_IGNORE   0x70
+#define CHUNK	     KIB(256)
+#define LARGEST_PART MIB(1024) /* indexes have 32 bits */
 
 /* Plans the trace up to the next barrier, and takes it from @rest. */
 static struct job plan_part(struct plan *plan, struct job job, struct span *rest, bool divisible)
@@ -43,14 +21,18 @@ static struct job plan_part(struct plan *plan, struct job job, struct span *rest
 
 		job.start = job.end;
 		job.first_id = id;
-		job.end = job.fragment->raw ? end : scan_frames(&job, job.start, end, &id);
+		job.end = end;
+		if (!job.fragment->raw)
+			job.end = job.start +
+				  frames_scan(span_slice(*rest, job.start, end - job.start),
+					      &job.ids, &id);
 		*vec_push(&plan->jobs) = job;
 	} while (job.end - job.start == CHUNK && job.end < limit);
 	span_take(rest, job.end);
 
 	job.size = job.end;
 	job.lost_after = rest->size >= FRAME_SIZE;
-	if (!divisible || !has_one_id(&job)) {
+	if (!divisible || !job_has_one_id(&job)) {
 		plan->jobs.len = first + 1;
 		plan->jobs.at[first].end = job.size;
 	}
@@ -92,8 +74,7 @@ static void plan_fragment(const struct recording *recording, struct plan *plan,
 	if (fragment->raw)
 		rest = trim_padding(rest);
 	do {
-		if (!fragment->raw && rest.size >= FRAME_SIZE &&
-		    load_le(rest.data, sizeof(u32)) == BARRIER_WORD) {
+		if (!fragment->raw && rest.size >= FRAME_SIZE && frame_is_barrier(rest.data)) {
 			/*
 			 * The AUX record's flag only says that trace was lost. A barrier says
 			 * where.
@@ -110,7 +91,7 @@ static void plan_fragment(const struct recording *recording, struct plan *plan,
 
 void etm_plan(const struct recording *recording, struct plan *plan)
 {
-	tree_library_init();
+	opencsd_init();
 	plan->jobs.len = 0;
 	vec_for_each(fragment, &recording->aux.fragments)
 		plan_fragment(recording, plan, fragment);
@@ -119,17 +100,18 @@ void etm_plan(const struct recording *recording, struct plan *plan)
 }
 
 struct probe {
+	struct job_reader reader;
 	u64 timestamp;
-	bool found;
 };
 
-static void order_on_packet(void *context, u8 id, u32 index, const void *data, struct span bytes)
+static void order_on_packet(void *context, u8 id, const struct packet *packet)
 {
-	const ocsd_etmv4_i_pkt *packet = data;
 	struct probe *probe = context;
 
-	if (packet->type == ETM4_PKT_I_TIMESTAMP && !probe->found)
-		*probe = (struct probe){ packet->ts.timestamp, true };
+	if (packet->type == PACKET_TIMESTAMP) {
+		probe->timestamp = packet->timestamp;
+		probe->reader.done = true;
+	}
 }
 
 static int order_by_start(const void *left, const void *right)
@@ -153,7 +135,7 @@ static u64 keep_order(const struct metadata *metadata, const struct job *job, u6
 	units[0] = metadata_unit(metadata, job->fragment->cpu);
 	count += units[0] && !ids;
 	while ((id = take_id(&ids))) {
-		units[count] = tree_unit(metadata, job->fragment, id);
+		units[count] = fragment_unit(metadata, job->fragment, id);
 		count += !!units[count];
 	}
 	for (size_t i = 0; i < count; i++)
@@ -166,8 +148,7 @@ static u64 keep_order(const struct metadata *metadata, const struct job *job, u6
 void etm_order(const struct recording *recording, struct plan *plan)
 {
 	const struct metadata *metadata = &recording->metadata;
-	struct probe probe = {};
-	struct tree_cache tree_cache = { { .packet = order_on_packet, .context = &probe } };
+	struct probe probe = { { .context = &probe, .packet = order_on_packet } };
 	u64 *latest;
 
 	if (!metadata_has_timestamps(metadata))
@@ -178,12 +159,11 @@ void etm_order(const struct recording *recording, struct plan *plan)
 
 		/* A job with no timestamp stays behind the one that precedes it in the file. */
 		own.size = job->end;
-		probe.found = false;
-		tree_feed(&tree_cache, metadata, &own, job_etmv4_ids(metadata, job), &probe.found,
-			  NULL);
+		probe.reader.ids = job_parsable_ids(metadata, job);
+		probe.reader.done = false;
+		job_read_packets(metadata, &own, &probe.reader);
 		job->timestamp = keep_order(metadata, job, latest, probe.timestamp);
 	}
-	tree_cache_free(&tree_cache);
 	free(latest);
 
 	vec_sort(&plan->jobs, order_by_start);

@@ -4,35 +4,33 @@
 /* Trace that includes the kernel begins in the kernel, so this much is enough to find its level. */
 #define HOST_PROBE KIB(256)
 
-static void prescan_on_packet(void *context, u8 id, u32 index, const void *data, struct span bytes)
+static void prescan_on_packet(void *context, u8 id, const struct packet *packet)
 {
-	const ocsd_etmv4_i_pkt *packet = data;
 	struct prescan *prescan = context;
 
-	if (packet->type == ETM4_PKT_I_EXCEPT &&
-	    packet->exception_info.exceptionType == EXCEPTION_CALL) {
+	if (packet->type == PACKET_EXCEPTION && packet->exception == EXCEPTION_CALL) {
 		prescan->system_calls++;
 		prescan->addresses_since_call = 0;
 	}
-	if (packet->context.updated)
-		prescan->at_el2 = packet->context.EL == 2;
-	if (!packet_has_address(packet))
+	if (packet->has_context)
+		prescan->at_el2 = packet->context.el == 2;
+	if (packet->type != PACKET_ADDRESS)
 		return;
-	if (is_kernel_address(packet->v_addr.val))
+	if (is_kernel_address(packet->address))
 		prescan->kernel_at_el2 |= prescan->at_el2;
 	else if (!prescan->first_address)
-		prescan->first_address = packet->v_addr.val;
+		prescan->first_address = packet->address;
 	else if (prescan->system_calls && ++prescan->addresses_since_call == 2)
-		prescan->restarts |= packet->v_addr.val == prescan->first_address;
+		prescan->restarts |= packet->address == prescan->first_address;
 }
 
 void prescan_job(struct prescan *prescan, const struct metadata *metadata, const struct job *job)
 {
-	*prescan = (struct prescan){ .tree_cache = prescan->tree_cache };
-	prescan->tree_cache.client = (struct tree_client){ .packet = prescan_on_packet,
-							   .context = prescan };
-	tree_feed(&prescan->tree_cache, metadata, job, job_etmv4_ids(metadata, job),
-		  &(bool){ false }, NULL);
+	struct job_reader reader = { job_parsable_ids(metadata, job), prescan,
+				     .packet = prescan_on_packet };
+
+	*prescan = (struct prescan){};
+	job_read_packets(metadata, job, &reader);
 }
 
 static bool opens_at_el2(const struct recording *recording, const struct plan *plan)
@@ -50,7 +48,6 @@ static bool opens_at_el2(const struct recording *recording, const struct plan *p
 		budget -= min(budget, head.size - job->start);
 		prescan_job(&prescan, metadata, &head);
 	}
-	tree_cache_free(&prescan.tree_cache);
 	return prescan.kernel_at_el2;
 }
 

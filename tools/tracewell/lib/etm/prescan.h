@@ -3,16 +3,13 @@
 #ifndef TRACEWELL_ETM_PRESCAN_H
 #define TRACEWELL_ETM_PRESCAN_H
 
-#include "etm/tree.h"
-
-#define EXCEPTION_CALL 2
+#include "etm/job.h"
 
 struct prescan {
 	u64 system_calls;
 	bool restarts; /* a system call "returns" to the first address, as only an exec does */
 	bool kernel_at_el2;
 
-	struct tree_cache tree_cache;
 	bool at_el2;
 	u64 first_address;
 	int addresses_since_call;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "etm/walk.h"
 
-#define SYNC_ZEROS 11
+#define PATH_BATCH 32
+#define PATH_BYTES (8 + 9 + 1) /* the most atom packets, an address packet and the next header */
 
 enum seen {
 	SEEN_INFO = 1,
@@ -11,35 +12,11 @@ enum seen {
 	SEEN_ALL = 15,
 };
 
-void block_cache_flush(struct block_cache *block_cache, struct worker *worker)
-{
-	vec_for_each(entry, &block_cache->counted) {
-		struct block *block = *entry;
-		struct run run = { block->dso, block->address, block->size, NULL, block->count };
-
-		worker_ran(worker, &block_cache->owner, &run);
-		block->count = 0;
-	}
-	block_cache->counted.len = 0;
-}
-
-static void walk_claim_counts(struct walk *walk)
-{
-	const struct context *context = &walk->flow.context, *owner = &walk->block_cache->owner;
-
-	if (walk->flow.worker->visitor->runs_need_context &&
-	    (owner->cpu != context->cpu || owner->tid != context->tid ||
-	     owner->thread != context->thread || owner->comm != context->comm)) {
-		block_cache_flush(walk->block_cache, walk->flow.worker);
-		walk->block_cache->owner = *context;
-	}
-}
-
 static void walk_reset_position(struct walk *walk)
 {
 	walk->has_pc = false;
 	walk->may_pop = false;
-	walk->in_exception = false;
+	walk->awaits_address = false;
 	walk->returns.depth = 0;
 	walk->check.fit = NULL;
 }
@@ -81,7 +58,7 @@ static struct block *find_block(struct walk *walk)
 	struct block *block = NULL;
 
 	if (walk->pc % 4 == 0 && flow_locate(flow, walk->pc))
-		block = block_get(&walk->block_cache->blocks, &flow->region, walk->pc);
+		block = block_get(&walk->cache->blocks, &flow->region, walk->pc);
 	if (block && block->end == END_TRAP) {
 		walk_gap(walk, REASON_MISMATCH);
 		return NULL;
@@ -118,12 +95,21 @@ static inline void run_block(struct walk *walk, struct block *block)
 		flow_arrive(flow, walk->pc);
 	if (walk->in_order)
 		flow_run(flow, walk->pc, (struct run){ .size = block->size, .count = 1 });
-	else if (flow->wanted && !block->count++)
-		*vec_push(&walk->block_cache->counted) = block;
+	else if (flow->wanted)
+		block_count(walk->cache, block, 1);
 	walk->pc += block->size;
 	flow->last = walk->pc - 4;
 	walk->block = block;
 	walk->taken = false;
+}
+
+static void run_part_of_block(struct walk *walk, u64 until)
+{
+	struct flow *flow = &walk->flow;
+
+	flow_arrive(flow, walk->pc);
+	flow_run(flow, walk->pc, (struct run){ .size = until - walk->pc, .count = 1 });
+	flow->last = until - 4;
 }
 
 static inline void take_branch(struct walk *walk, const struct block *block)
@@ -165,12 +151,12 @@ static inline void walk_atom(struct walk *walk, bool taken)
 		walk_gap(walk, REASON_MISMATCH);
 }
 
-static void walk_atoms(struct walk *walk, ocsd_pkt_atom atoms)
+static void walk_atoms(struct walk *walk, struct atoms atoms)
 {
-	walk_claim_counts(walk);
-	for (int i = 0; i < atoms.num; i++)
+	code_cache_claim(walk->cache, &walk->flow.context);
+	for (int i = 0; i < atoms.count; i++)
 		if ((walk->has_pc && walk->has_context) || know_pc(walk))
-			walk_atom(walk, atoms.En_bits >> i & 1);
+			walk_atom(walk, atoms.bits >> i & 1);
 }
 
 /* Runs the blocks before that of @source, and returns that one if the walk gets there. */
@@ -196,7 +182,7 @@ static void walk_to_source(struct walk *walk, u64 source)
 {
 	bool arrived;
 
-	walk_claim_counts(walk);
+	code_cache_claim(walk->cache, &walk->flow.context);
 	arrived = know_pc(walk) && run_to_source(walk, source);
 	check_agrees(&walk->check, &walk->flow);
 	if (!arrived && walk->has_context) {
@@ -215,8 +201,8 @@ static void walk_exception(struct walk *walk, u64 until)
 {
 	struct flow *flow = &walk->flow;
 
-	walk_claim_counts(walk);
-	if (walk->exception_at_target)
+	code_cache_claim(walk->cache, &walk->flow.context);
+	if (walk->awaiting.at_target)
 		go_to(walk, until);
 	while (know_pc(walk) && walk->pc != until) {
 		struct block *block = next_block(walk);
@@ -224,10 +210,7 @@ static void walk_exception(struct walk *walk, u64 until)
 		if (!block)
 			break;
 		if (until - walk->pc < block->size) {
-			flow_arrive(flow, walk->pc);
-			flow_run(flow, walk->pc,
-				 (struct run){ .size = until - walk->pc, .count = 1 });
-			flow->last = until - 4;
+			run_part_of_block(walk, until);
 			break;
 		}
 		if (block->kind || until < walk->pc)
@@ -240,30 +223,96 @@ static void walk_exception(struct walk *walk, u64 until)
 	 * address.
 	 */
 	if (walk->has_context && flow->state != FLOW_RUNNING &&
-	    walk->exception_type == EXCEPTION_CALL)
+	    walk->awaiting.exception == EXCEPTION_CALL)
 		flow_arrive(flow, until - 4);
 	if (walk->has_context)
-		flow_exception(flow, until, walk->exception_type, true);
+		flow_exception(flow, until, walk->awaiting.exception, true);
 	walk->has_pc = false;
 	walk->may_pop = false;
 }
 
-static void walk_context(struct walk *walk, u32 index, const etmv4_context_t *context)
+/*
+ * Whether @count instructions from the current one must be straight-line code that leads to @target,
+ * with at most a last branch.
+ */
+static bool q_has_one_path(struct walk *walk, u64 count, u64 target)
 {
-	if (!context->SF) {
-		walk->left_at = walk->in_exception ? walk->exception_index : index;
+	struct flow *flow = &walk->flow;
+	u64 pc = walk->pc, end = pc + 4 * count;
+
+	while (pc < end && pc % 4 == 0 && flow_locate(flow, pc)) {
+		const struct block *block = block_get(&walk->cache->blocks, &flow->region, pc);
+
+		if (!block->size || block->end == END_UNLINKED || block_may_be_patched(flow, block))
+			return false;
+		pc += block->size;
+		if (pc > end || (pc == end && !block->kind))
+			return target == end;
+		if (block->kind)
+			return pc == end &&
+			       (block->end == END_INDIRECT || target == end + block->jump ||
+				(target == end && !block_must_be_taken(block)));
+	}
+	return false;
+}
+
+/* Runs straight-line code up to @end. A last branch is taken if @target is not the next address. */
+static void q_run(struct walk *walk, u64 end, u64 target)
+{
+	struct block *block;
+
+	while (walk->pc != end && (block = next_block(walk))) {
+		if (end - walk->pc < block->size) {
+			run_part_of_block(walk, end);
+			return;
+		}
+		run_block(walk, block);
+		if (block->kind && (target != end || block_must_be_taken(block))) {
+			take_branch(walk, block);
+			return;
+		}
+	}
+}
+
+/* A Q element gives the number of instructions that ran before @target, and not their path. */
+static void walk_q(struct walk *walk, u32 count, u64 target)
+{
+	code_cache_claim(walk->cache, &walk->flow.context);
+	if (know_pc(walk)) {
+		flow_arrive(&walk->flow, walk->pc);
+		if (q_has_one_path(walk, count, target)) {
+			q_run(walk, walk->pc + 4ULL * count, target);
+			check_agrees(&walk->check, &walk->flow);
+		} else {
+			walk_gap(walk, REASON_NO_PATH);
+		}
+	}
+	go_to(walk, target);
+	walk->check.expects_atoms = true;
+}
+
+static void walk_context(struct walk *walk, const struct packet *packet)
+{
+	const struct packet_context *context = &packet->context;
+
+	if (!context->is_aarch64) {
+		walk->left_at = walk->awaits_address ? walk->awaiting.index : packet->index;
 		return;
 	}
-	flow_context(&walk->flow, index, context->EL,
-		     context->updated_c ? (int)context->ctxtID : UNKNOWN,
-		     context->updated_v ? (int)context->VMID : UNKNOWN);
+	flow_context(&walk->flow, packet->index, context->el,
+		     context->has_context_id ? (int)context->context_id : UNKNOWN,
+		     context->has_vmid ? (int)context->vmid : UNKNOWN);
 	walk->has_context = true;
 }
 
 static void walk_address(struct walk *walk, u64 address)
 {
-	if (walk->in_exception) {
-		walk->in_exception = false;
+	if (walk->awaits_address) {
+		walk->awaits_address = false;
+		if (walk->awaiting.type == PACKET_Q) {
+			walk_q(walk, walk->awaiting.count, address);
+			return;
+		}
 		walk_exception(walk, address);
 		check_agrees(&walk->check, &walk->flow);
 		return;
@@ -277,6 +326,22 @@ static void walk_address(struct walk *walk, u64 address)
 	walk->check.expects_atoms = true;
 }
 
+/* The context comes first, except that the instructions of a Q element ran in the old one. */
+static void walk_position(struct walk *walk, const struct packet *packet)
+{
+	bool ends_q = walk->awaits_address && walk->awaiting.type == PACKET_Q &&
+		      packet->has_address && (!packet->has_context || packet->context.is_aarch64);
+
+	if (ends_q)
+		walk_address(walk, packet->address);
+	if (packet->has_context)
+		walk_context(walk, packet);
+	if (packet->has_address && !ends_q && walk->left_at == NOWHERE)
+		walk_address(walk, packet->address);
+	if (packet->is_long)
+		walk->check.after_conflict = false;
+}
+
 static void walk_cycles(struct walk *walk, u32 cycles)
 {
 	struct flow *flow = &walk->flow;
@@ -285,85 +350,72 @@ static void walk_cycles(struct walk *walk, u32 cycles)
 		flow_run(flow, flow->last, (struct run){ .size = 4, .cycles = cycles });
 }
 
-static void walk_other(struct walk *walk, u32 index, const ocsd_etmv4_i_pkt *packet)
+static void walk_other(struct walk *walk, const struct packet *packet)
 {
 	switch (packet->type) {
-	case ETM4_PKT_I_TRACE_INFO:
+	case PACKET_TRACE_INFO:
 		walk->returns.depth = 0;
 		break;
-	case ETM4_PKT_I_TRACE_ON:
-	case ETM4_PKT_I_DISCARD:
-	case ETE_PKT_I_PE_RESET:
+	case PACKET_TRACE_ON:
+	case PACKET_DISCARD:
+	case PACKET_PE_RESET:
 		flow_trace_off(&walk->flow);
 		walk_reset_position(walk);
 		break;
-	case ETM4_PKT_I_EXCEPT:
-		walk->in_exception = true;
-		walk->exception_index = index;
-		walk->exception_type = packet->exception_info.exceptionType;
-		walk->exception_at_target = exception_is_at_target(packet);
+	case PACKET_EXCEPTION:
+		walk->awaits_address = true;
+		walk->awaiting = *packet;
 		break;
-	case ETM4_PKT_I_TIMESTAMP:
-		flow_timestamp(&walk->flow, packet->ts.timestamp);
+	case PACKET_Q:
+		walk->awaits_address = !packet->has_address;
+		walk->awaiting = *packet;
+		if (packet->has_address)
+			walk_q(walk, packet->count, packet->address);
 		break;
-	case ETM4_PKT_I_CCNT_F1:
-	case ETM4_PKT_I_CCNT_F2:
-	case ETM4_PKT_I_CCNT_F3:
-		walk_cycles(walk, packet->cycle_count);
+	case PACKET_TIMESTAMP:
+		flow_timestamp(&walk->flow, packet->timestamp);
 		break;
-	case ETE_PKT_I_SRC_ADDR_MATCH ... ETE_PKT_I_SRC_ADDR_L_64IS1:
-		walk_to_source(walk, packet->v_addr.val);
+	case PACKET_CYCLE_COUNT:
+		walk_cycles(walk, packet->cycles);
 		break;
-	case ETM4_PKT_I_OVERFLOW:
+	case PACKET_SOURCE_ADDRESS:
+		walk_to_source(walk, packet->address);
+		break;
+	case PACKET_OVERFLOW:
 		walk_gap(walk, REASON_OVERFLOW);
 		walk->has_context = false;
 		break;
-	case ETE_PKT_I_TRANS_FAIL:
+	case PACKET_TRANSACTION_FAILURE:
 		walk_gap(walk, REASON_NO_PATH);
 		break;
+	case PACKET_ADDRESS:
+	case PACKET_CONTEXT:
+		walk_position(walk, packet);
+		break;
 	default:
-		if (packet->context.updated)
-			walk_context(walk, index, &packet->context);
-		if (packet_has_address(packet) && walk->left_at == NOWHERE) {
-			walk_address(walk, packet->v_addr.val);
-			walk->check.after_conflict &= !packet_has_long_address(packet);
-		}
+		break;
 	}
 }
 
-/* After a bad packet, OpenCSD may take the first bytes of a sync packet for another's last. */
-static bool ends_in_sync(struct walk *walk, struct span bytes)
+static void note_sync(struct walk *walk, const struct packet *packet)
 {
-	bool found = false;
-
-	for (size_t i = 0; i < bytes.size; i++) {
-		found = walk->zeros >= SYNC_ZEROS && bytes.data[i] == 0x80;
-		walk->zeros = bytes.data[i] ? 0 : walk->zeros + 1;
-	}
-	return found;
-}
-
-static void note_sync(struct walk *walk, u32 index)
-{
-	walk->synced = true;
-	walk->zeros = 0;
 	walk->flow.worker->totals.synced = true;
-	walk->sync_index = index;
+	walk->sync_past_end = packet->past_end;
 	walk->seen = walk->flow.unit->config & TRCCONFIGR_TS ? 0 : SEEN_TIME;
-	walk->done = walk->flow.muted && index >= walk->flow.job->end;
+	walk->done = walk->flow.muted && packet->past_end;
 }
 
-static void note_progress(struct walk *walk, const ocsd_etmv4_i_pkt *packet)
+static void note_progress(struct walk *walk, const struct packet *packet)
 {
-	walk->seen |= (packet->type == ETM4_PKT_I_TRACE_INFO ? SEEN_INFO : 0) |
-		      (packet->type == ETM4_PKT_I_TIMESTAMP ? SEEN_TIME : 0) |
-		      (packet->context.updated ? SEEN_CONTEXT : 0) |
-		      (packet_has_address(packet) ? SEEN_ADDRESS : 0);
+	walk->seen |= (packet->type == PACKET_TRACE_INFO ? SEEN_INFO : 0) |
+		      (packet->type == PACKET_TIMESTAMP ? SEEN_TIME : 0) |
+		      (packet->has_context ? SEEN_CONTEXT : 0) |
+		      (packet->type == PACKET_ADDRESS ? SEEN_ADDRESS : 0);
 }
 
 static void hand_over(struct walk *walk, u32 index)
 {
-	if (walk->sync_index >= walk->flow.job->end) {
+	if (walk->sync_past_end) {
 		walk->owned_until = index;
 		walk->done = true;
 	} else if (walk->flow.muted) {
@@ -372,64 +424,63 @@ static void hand_over(struct walk *walk, u32 index)
 	}
 }
 
-static void walk_dispatch(struct walk *walk, u32 index, const ocsd_etmv4_i_pkt *packet,
-			  struct span bytes)
+static void walk_dispatch(struct walk *walk, const struct packet *packet)
 {
 	bool walking = walk->left_at == NOWHERE;
 
-	if (!walk->synced) {
-		if (packet->type == ETM4_PKT_I_ASYNC || ends_in_sync(walk, bytes))
-			note_sync(walk, index);
-		else if (walk->flow.muted)
-			walk->done = index >= walk->flow.job->end;
-		else if (packet->type == ETM4_PKT_I_NOTSYNC ||
-			 packet->type == ETM4_PKT_I_INCOMPLETE_EOT)
-			walk->flow.worker->totals.reasons[REASON_NO_SYNC] += bytes.size;
-	} else if (packet_has_atoms(packet)) {
+	switch (packet->type) {
+	case PACKET_ATOMS:
 		if (walking)
-			walk_atoms(walk, packet->atom);
+			walk_atoms(walk, packet->atoms);
 		if (walk->seen == SEEN_ALL)
-			hand_over(walk, index);
-	} else if (packet->type == ETM4_PKT_I_ASYNC) {
-		note_sync(walk, index);
-	} else if (packet->type == ETM4_PKT_I_INCOMPLETE_EOT) {
-		flow_cut(&walk->flow, bytes);
-	} else if (packet_is_bad(packet) && !walking) {
-		walk->saw_bad_packet = true;
-	} else if (packet_is_bad(packet)) {
-		walk_gap(walk, REASON_BAD_PACKET);
-		walk->synced = false;
+			hand_over(walk, packet->index);
+		break;
+	case PACKET_ASYNC:
+		note_sync(walk, packet);
+		break;
+	case PACKET_UNSYNCED:
+		if (walk->flow.muted)
+			walk->done = packet->past_end;
+		else
+			walk->flow.worker->totals.reasons[REASON_NO_SYNC] += packet->count;
+		break;
+	case PACKET_INCOMPLETE:
+		walk->flow.cut = true;
+		break;
+	case PACKET_BAD:
+		if (walking)
+			walk_gap(walk, REASON_BAD_PACKET);
+		walk->saw_bad_packet |= !walking;
 		walk->has_context = false;
-		if (ends_in_sync(walk, bytes))
-			note_sync(walk, index);
-	} else {
+		break;
+	default:
 		if (walk->seen != SEEN_ALL)
 			note_progress(walk, packet);
 		if (walking)
-			walk_other(walk, index, packet);
+			walk_other(walk, packet);
 	}
 }
 
 /* Walks the held packets if they match the code. @last is the packet that ended them, or NULL. */
-static void walk_release_lookahead(struct walk *walk, const ocsd_etmv4_i_pkt *last)
+static void walk_release_lookahead(struct walk *walk, const struct packet *last)
 {
 	enum lookahead_verdict verdict = lookahead_check(&walk->lookahead, last, &walk->flow,
-							 &walk->block_cache->blocks, walk->pc,
+							 &walk->cache->blocks, walk->pc,
 							 &walk->returns);
 
 	if (verdict != ATOMS_MATCH)
 		walk_gap(walk, verdict == ATOMS_MISMATCH ? REASON_MISMATCH : REASON_PATCHED);
 	vec_for_each(held, &walk->lookahead.packets)
 		if (!walk->done)
-			walk_dispatch(walk, held->index, &held->packet, (struct span){});
+			walk_dispatch(walk, held);
 	lookahead_clear(&walk->lookahead);
 }
 
-static bool walk_needs_lookahead(struct walk *walk, const ocsd_etmv4_i_pkt *packet)
+static bool walk_needs_lookahead(struct walk *walk, const struct packet *packet)
 {
 	struct flow *flow = &walk->flow;
 
-	if (!(packet_has_atoms(packet) || packet_has_source(packet)) || !walk->synced ||
+	if (!(packet->type == PACKET_ATOMS || packet->type == PACKET_SOURCE_ADDRESS) ||
 	    walk->left_at != NOWHERE)
 		return false;
 	if (walk->check.expects_atoms && walk->has_pc && walk->has_context)
@@ -438,37 +489,172 @@ static bool walk_needs_lookahead(struct walk *walk, const ocsd_etmv4_i_pkt *pack
 	       flow_locate(flow, walk->pc);
 }
 
-void walk_packet(struct walk *walk, u32 index, const ocsd_etmv4_i_pkt *packet, struct span bytes)
+void walk_packet(struct walk *walk, const struct packet *packet)
 {
 	if (walk->lookahead.packets.len || walk_needs_lookahead(walk, packet)) {
-		if (lookahead_hold(&walk->lookahead, index, packet))
+		if (lookahead_hold(&walk->lookahead, packet))
 			return;
 		walk_release_lookahead(walk, packet);
 		if (walk->done)
 			return;
 		/* The lookahead was full, so start another with this packet. */
-		if (packet_has_atoms(packet) && walk_needs_lookahead(walk, packet) &&
-		    lookahead_hold(&walk->lookahead, index, packet))
+		if (packet->type == PACKET_ATOMS && walk_needs_lookahead(walk, packet) &&
+		    lookahead_hold(&walk->lookahead, packet))
 			return;
 	}
-	walk_dispatch(walk, index, packet, bytes);
+	walk_dispatch(walk, packet);
 }
 
-void walk_break(struct walk *walk)
+/* Whether the walk is in its ordinary state, in which atoms only move it through the code. */
+static bool walk_is_steady(const struct walk *walk)
+{
+	const struct flow *flow = &walk->flow;
+
+	return walk->has_pc && walk->has_context && !walk->awaits_address &&
+	       walk->left_at == NOWHERE && !walk->lookahead.packets.len && !walk->sync_past_end &&
+	       !walk->check.after_conflict && !flow->muted && !flow->resuming &&
+	       flow->state == FLOW_RUNNING && !(flow->unit->config & TRCCONFIGR_RS);
+}
+
+/* Returns how many atom packets begin @data, up to eight, and puts their bytes in @packets. */
+static inline unsigned int peek_atom_packets(const u8 *data, u64 *packets)
+{
+	u64 bytes = load_le(data, sizeof(u64));
+	unsigned int count = count_atom_packets(bytes);
+
+	*packets = bytes & (UINT64_MAX >> (64 - 8 * count));
+	return count;
+}
+
+static void walk_after_path(struct walk *walk, const struct path_slot *slot, u64 pc)
+{
+	walk->pc = pc;
+	walk->block = NULL;
+	walk->flow.last = path_of(walk->cache, slot)->last;
+	walk->cache->max_count += PATH_BATCH;
+}
+
+/* A path from one address to the next, as the trace has it. */
+struct parsed_path {
+	struct path_key key;
+	u64 target;
+	size_t end; /* the offset of the next path */
+};
+
+/*
+ * Parses up to PATH_BATCH paths from @pc on, and prefetches their slots. Each must be followed by
+ * more atoms, which shows that its last branch reached its target with nothing in between.
+ */
+static size_t parse_paths(const struct walk *walk, struct parser parser, struct span data,
+			  struct parsed_path *paths)
+{
+	bool needs_targets = walk->flow.worker->visitor->branch;
+	size_t count = 0, at = 0;
+	u64 pc = walk->pc;
+
+	while (count < PATH_BATCH && at + PATH_BYTES <= data.size) {
+		struct path_key key = { pc };
+		unsigned int size;
+
+		at += peek_atom_packets(data.data + at, &key.packets);
+		size = parser_peek_address(&parser, data.data + at, &pc);
+		at += size;
+		if (!size || data.data[at] < FIRST_ATOM_HEADER || pc % 4)
+			break;
+		parser_push_address(&parser, pc);
+		key.end = needs_targets ? pc : PATH_ANY_END;
+		__builtin_prefetch(path_first_slot(walk->cache, path_hash(&key)));
+		paths[count++] = (struct parsed_path){ key, pc, at };
+	}
+	return count;
+}
+
+/* Follows one batch of paths that end in an address. Returns whether there may be more. */
+static bool walk_closed_paths(struct walk *walk, struct parser *parser, struct span *data, u32 maps)
+{
+	bool only_counted = paths_are_only_counted(&walk->flow);
+	struct parsed_path paths[PATH_BATCH];
+	size_t count = parse_paths(walk, *parser, *data, paths), done;
+	struct code_cache *cache = walk->cache;
+	struct flow *flow = &walk->flow;
+	struct path_slot *slot = NULL;
+
+	for (done = 0; done < count; done++) {
+		slot = path_get(cache, flow, &paths[done].key, maps);
+		if (!slot)
+			break;
+		if (!done)
+			flow_arrive(flow, walk->pc);
+		if (only_counted)
+			path_count(cache, slot);
+		else
+			path_report(cache, flow, slot);
+		parser_push_address(parser, paths[done].target);
+	}
+	if (!done)
+		return false;
+	/* The look-up that failed may have moved the last one's slot. */
+	slot = slot ?: path_get(cache, flow, &paths[done - 1].key, maps);
+	walk_after_path(walk, slot, paths[done - 1].target);
+	parser_skip(parser, data, paths[done - 1].end);
+	return done == PATH_BATCH;
+}
+
+/* Follows a run of atoms whose end has not been checked. Returns whether it could. */
+static bool walk_open_path(struct walk *walk, struct parser *parser, struct span *data, u32 maps)
+{
+	struct path_key key = { walk->pc, .end = PATH_OPEN_END };
+	unsigned int size = peek_atom_packets(data->data, &key.packets);
+	struct flow *flow = &walk->flow;
+	struct path_slot *slot;
+
+	if (walk->check.expects_atoms)
+		check_begin(&walk->check, flow, walk->pc);
+	if (flow->context.el > 0 || walk->check.patched)
+		return false;
+	slot = path_get(walk->cache, flow, &key, maps);
+	if (!slot)
+		return false;
+	flow_arrive(flow, walk->pc);
+	if (paths_are_only_counted(flow))
+		path_count(walk->cache, slot);
+	else
+		path_report(walk->cache, flow, slot);
+	parser_skip(parser, data, size);
+	walk_after_path(walk, slot, path_of(walk->cache, slot)->next.address);
+	walk_atom(walk, path_last_atom(&key));
+	return true;
+}
+
+void walk_paths(struct walk *walk, struct parser *parser, struct span *data)
+{
+	while (data->size >= PATH_BYTES && *data->data >= FIRST_ATOM_HEADER &&
+	       walk_is_steady(walk)) {
+		u32 maps = code_cache_maps(walk->cache, &walk->flow);
+
+		code_cache_claim(walk->cache, &walk->flow.context);
+		while (walk->check.expects_atoms && walk_closed_paths(walk, parser, data, maps))
+			;
+		if (data->size < PATH_BYTES || !walk_open_path(walk, parser, data, maps))
+			return;
+	}
+}
+
+void walk_finish(struct walk *walk)
 {
 	if (walk->lookahead.packets.len)
 		walk_release_lookahead(walk, NULL);
 }
 
-void walk_open(struct walk *walk, struct block_cache *block_cache, bool use_opencsd)
+void walk_open(struct walk *walk, struct code_cache *cache, bool use_opencsd)
 {
 	const struct trace_unit *unit = walk->flow.unit;
 
-	use_opencsd |= unit->protocol < PROTOCOL_ETMV4 || unit->config & TRCCONFIGR_QE;
+	use_opencsd |= unit->protocol < PROTOCOL_ETMV4;
 	*walk = (struct walk){
 		.flow = walk->flow,
 		.lookahead = walk->lookahead,
-		.block_cache = block_cache,
+		.cache = cache,
 		.in_order = walk->flow.worker->visitor->in_order,
 		.owned_after = walk->flow.muted ? NOWHERE : 0,
 		.owned_until = NOWHERE,

@@ -1,175 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Turns each CPU's runs and branches into timed steps, and replays them on their threads' stacks.
- */
+/* Turns each CPU's runs and branches into steps, and gives those a time. */
 #include "etm/etm.h"
 #include "export/calls.h"
-#include "export/stack.h"
-#include "visit/worker.h"
+#include "export/replay.h"
 
 #define MAX_STEPS    (1 << 16) /* between two timestamps */
 #define UNTIMED_HOLE 1000 /* the length of a hole, when instructions serve as the clock */
 
-/* What one thread did on one CPU, between two timestamps at most. */
-struct batch {
-	struct stack *stack;
-	const char *comm;
-	int cpu;
-	u64 end, number;
-	bool arrives; /* it contains a STEP_RUN */
-	size_t len;
-	struct step steps[];
-};
-
-struct replay {
-	const struct recording *recording;
-	struct filter filter;
-	struct stacks stacks;
-	struct hash by_thread;
-	DECLARE_VEC(struct stack *) in_order; /* in the order of their first steps */
-	DECLARE_VEC(struct batch *) heap;
-	u64 batches, held;
-};
-
-/*
- * How many steps are held back. CPUs reach a shared sink through FIFOs, so their order is inexact.
- */
-#define SLACK	     (1 << 18)
-#define BATCH_WEIGHT 2
-
-struct owner {
-	const struct thread *thread;
-	int64_t tid, cpu, machine;
-};
-
-struct thread_stack {
-	struct owner owner;
-	struct stack stack;
-};
-
-/* perf synthesises FORK records for existing threads, and gives those no time. */
-static bool is_born_in_trace(const struct recording *recording, const struct thread *thread)
-{
-	return thread && thread->pid != thread->tid && thread->born && recording->start_time &&
-	       recording->tasks.times.at[thread->born - 1] >= recording->start_time;
-}
-
-/* The idle thread, and any unknown thread, gets a separate stack on each CPU. */
-static struct stack *replay_stack(struct replay *replay, const struct context *context)
-{
-	struct owner owner = { context->thread, context->tid,
-			       context->tid > 0 ? UNKNOWN : context->cpu, context->machine };
-	struct thread_stack *entry = hash_add(&replay->by_thread, &owner, sizeof(owner),
-					      sizeof(*entry));
-	struct stack *stack = &entry->stack;
-
-	if (stack->stacks)
-		return stack;
-	stack->stacks = &replay->stacks;
-	stack->context = *context;
-	stack->context.cpu = (int)owner.cpu;
-	stack->cpu = context->cpu;
-	stack->fresh = is_born_in_trace(replay->recording, context->thread);
-	*vec_push(&replay->in_order) = stack;
-	return stack;
-}
-
-static void note_loss(struct stacks *stacks, const struct step *step)
-{
-	if (step->kind != STEP_GAP || !loses_any_code(step->reason))
-		return;
-	stacks->losses++;
-	stacks->last_loss = step->function;
-}
-
-static void replay_play(struct replay *replay, const struct batch *batch)
-{
-	struct stack *stack = batch->stack;
-	struct context context = stack->context;
-	bool moved = stack->cpu != batch->cpu, followed, wanted;
-
-	/* A CPU may report a thread's last steps long after the thread has moved to another CPU. */
-	context.cpu = batch->cpu;
-	context.comm = batch->comm;
-	if (moved && batch->arrives && batch->end < stack->time) {
-		context = (struct context){ batch->cpu, UNKNOWN, UNKNOWN,
-					    .machine = context.machine };
-		stack = replay_stack(replay, &context);
-	}
-	if (batch->arrives)
-		stack_rename(stack, context.comm);
-	followed = (batch->arrives || !moved) && filter_wants_thread(&replay->filter, &context);
-	wanted = filter_wants_cpu(&replay->filter, batch->cpu);
-	if (followed && moved) {
-		struct step stop = { &replay->stacks.functions.unknown, .kind = STEP_STOP };
-
-		stack_step(stack, &stop, stack->shown);
-		stack->cpu = batch->cpu;
-	}
-	for (size_t i = 0; i < batch->len; i++) {
-		note_loss(&replay->stacks, &batch->steps[i]);
-		if (followed)
-			stack_step(stack, &batch->steps[i], wanted);
-	}
-}
-
-static bool is_before(const struct batch *a, const struct batch *b)
-{
-	return a->end != b->end ? a->end < b->end : a->number < b->number;
-}
-
-/* Puts @batch into the heap's vacant place @at, or above it. */
-static void sift_up(struct batch **heap, size_t at, struct batch *batch)
-{
-	for (; at && is_before(batch, heap[(at - 1) / 2]); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = batch;
-}
-
-static void play_first(struct replay *replay)
-{
-	struct batch **heap = replay->heap.at, *first = heap[0];
-	size_t len = --replay->heap.len, at = 0;
-
-	for (size_t child = 1; child < len; child = 2 * at + 1) {
-		child += child + 1 < len && is_before(heap[child + 1], heap[child]);
-		heap[at] = heap[child];
-		at = child;
-	}
-	sift_up(heap, at, heap[len]);
-	replay->held -= first->len + BATCH_WEIGHT;
-	replay_play(replay, first);
-	free(first);
-}
-
-/* Takes over @batch. No later batch ends before @horizon, unless it shares this one's sink. */
-static void replay_add(struct replay *replay, struct batch *batch, u64 horizon)
-{
-	batch->number = replay->batches++;
-	replay->held += batch->len + BATCH_WEIGHT;
-	vec_push(&replay->heap);
-	sift_up(replay->heap.at, replay->heap.len - 1, batch);
-	while (replay->held > SLACK && replay->heap.at[0]->end <= horizon)
-		play_first(replay);
-}
-
-/* Replays the rest, and closes every stack. */
-static void replay_finish(struct replay *replay)
-{
-	while (replay->heap.len)
-		play_first(replay);
-	vec_for_each(stack, &replay->in_order)
-		stack_close(*stack);
-	free(replay->heap.at);
-	free(replay->in_order.at);
-	hash_free(&replay->by_thread);
-}
-
 /* One CPU's steps since its last timestamp. */
 struct cpu_steps {
-	int cpu;
-	struct stack *stack;
-	const char *comm;
+	struct context context; /* only its CPU is known until @has_context */
+	bool has_context;
 	DECLARE_VEC(struct step) steps;
 	u64 instructions;
 	u64 time;
@@ -214,7 +55,7 @@ static void calls_commit(struct worker *worker, struct cpu_steps *cpu_steps, u64
 	if (!cpu_steps->steps.len)
 		return;
 	batch = xmalloc(sizeof(*batch) + cpu_steps->steps.len * sizeof(struct step));
-	*batch = (struct batch){ cpu_steps->stack, cpu_steps->comm, cpu_steps->cpu, end };
+	*batch = (struct batch){ cpu_steps->context, end };
 	pace = (double)(end - start) / (double)max(cpu_steps->instructions, 1);
 	vec_for_each(step, &cpu_steps->steps) {
 		step->time = min(start + (u64)(int64_t)(pace * (double)before), end);
@@ -233,12 +74,12 @@ static const struct function_slot *slot_of(struct worker *worker, struct dso *ds
 	return functions_find(&calls_of(worker)->replay.stacks.functions, dso, address);
 }
 
-static struct step *calls_add(struct worker *worker, struct cpu_steps *cpu_steps,
-			      enum step_kind kind, struct function *function, u64 address)
+static inline struct step *calls_add(struct worker *worker, struct cpu_steps *cpu_steps,
+				     enum step_kind kind, struct function *function, u64 address)
 {
 	struct step *step;
 
-	if (cpu_steps->steps.len == MAX_STEPS)
+	if (cpu_steps->steps.len == MAX_STEPS && cpu_steps->has_context)
 		calls_commit(worker, cpu_steps, cpu_steps->time);
 	step = vec_push(&cpu_steps->steps);
 	*step = (struct step){ function, address, .kind = kind, .user = cpu_steps->user };
@@ -263,43 +104,44 @@ static void calls_stop(struct worker *worker, struct cpu_steps *cpu_steps)
 	cpu_steps->stopped = true;
 }
 
-static struct cpu_steps *calls_cpu_steps(struct worker *worker, int cpu)
+static inline struct cpu_steps *calls_cpu_steps(struct worker *worker, int cpu)
 {
 	struct calls *calls = calls_of(worker);
 	struct cpu_steps **cpu_steps = &calls->cpus[min(cpu, MAX_CPUS)];
-	struct stacks *stacks = &calls->replay.stacks;
 
 	if (!*cpu_steps) {
 		*cpu_steps = XCNEW(struct cpu_steps);
-		**cpu_steps = (struct cpu_steps){ cpu, .stopped = true };
-		stacks->start = stacks->start ?: calls_time_of(worker, worker->job->timestamp);
+		**cpu_steps = (struct cpu_steps){ .context.cpu = cpu, .stopped = true };
+		calls->replay.start = calls->replay.start ?:
+					      calls_time_of(worker, worker->job->timestamp);
 	}
 	return *cpu_steps;
 }
 
-static void take_context(struct worker *worker, struct cpu_steps *cpu_steps,
-			 const struct context *context, const struct dso *dso)
+static inline void take_context(struct worker *worker, struct cpu_steps *cpu_steps,
+				const struct context *context, const struct dso *dso)
 {
-	const struct context *old = cpu_steps->stack ? &cpu_steps->stack->context : NULL;
+	const struct context *old = &cpu_steps->context;
 
-	if (!old || old->tid != context->tid || old->thread != context->thread ||
+	if (!cpu_steps->has_context || old->tid != context->tid || old->thread != context->thread ||
 	    old->machine != context->machine) {
 		calls_stop(worker, cpu_steps);
-		cpu_steps->stack = replay_stack(&calls_of(worker)->replay, context);
+		cpu_steps->context = *context;
+		cpu_steps->has_context = true;
 		cpu_steps->ran = false;
 		cpu_steps->next = (struct place){};
 	}
 	/* Queue what the thread did under its old name first. */
-	if (cpu_steps->comm != context->comm && cpu_steps->steps.len)
+	if (cpu_steps->context.comm != context->comm && cpu_steps->steps.len)
 		calls_commit(worker, cpu_steps, cpu_steps->time);
-	cpu_steps->comm = context->comm;
+	cpu_steps->context.comm = context->comm;
 	cpu_steps->stopped = false;
 	cpu_steps->user = context->el == UNKNOWN ? !dso || dso->owner == OWNER_USER : !context->el;
 }
 
 /* The last step, if it can take more instructions of @function; else a new one. */
-static struct step *run_in(struct worker *worker, struct cpu_steps *cpu_steps,
-			   struct function *function, u64 address)
+static inline struct step *run_in(struct worker *worker, struct cpu_steps *cpu_steps,
+				  struct function *function, u64 address)
 {
 	if (cpu_steps->steps.len) {
 		struct step *last = &cpu_steps->steps.at[cpu_steps->steps.len - 1];
@@ -312,14 +154,8 @@ static struct step *run_in(struct worker *worker, struct cpu_steps *cpu_steps,
 }
 
 /* A run may fall through from one function into the next. */
-static void calls_on_run(struct worker *worker, const struct context *context,
-			 const struct run *run)
+static void add_run(struct worker *worker, struct cpu_steps *cpu_steps, const struct run *run)
 {
-	struct cpu_steps *cpu_steps = calls_cpu_steps(worker, context->cpu);
-
-	if (!run->count)
-		return;
-	take_context(worker, cpu_steps, context, run->dso);
 	for (u32 at = 0; at < run->size;) {
 		const struct function_slot *slot = slot_of(worker, run->dso, run->address + at);
 		struct step *step = run_in(worker, cpu_steps, slot->function, run->address + at);
@@ -332,6 +168,79 @@ static void calls_on_run(struct worker *worker, const struct context *context,
 	cpu_steps->ran = true;
 	cpu_steps->next = (struct place){ true, .dso = run->dso,
 					  .offset = run->address + run->size };
+}
+
+/* A direct jump needs no step: the next run shows where it led. */
+static void add_transfer(struct worker *worker, struct cpu_steps *cpu_steps, enum branch_kind kind,
+			 bool indirect)
+{
+	if (kind == BRANCH_CALL)
+		add_at(worker, cpu_steps, STEP_CALL, cpu_steps->next);
+	else if (indirect && kind == BRANCH_RETURN)
+		calls_add(worker, cpu_steps, STEP_RETURN, NULL, 0);
+	else if (indirect)
+		calls_add(worker, cpu_steps, kind == BRANCH_ERET ? STEP_ERET : STEP_JUMP, NULL, 0);
+}
+
+static void calls_on_run(struct worker *worker, const struct context *context,
+			 const struct run *run)
+{
+	struct cpu_steps *cpu_steps = calls_cpu_steps(worker, context->cpu);
+
+	if (!run->count)
+		return;
+	take_context(worker, cpu_steps, context, run->dso);
+	add_run(worker, cpu_steps, run);
+}
+
+/* The steps of a path, and the state in which they leave a CPU. The first step is a run. */
+struct path_summary {
+	struct place next;
+	bool ran;
+	size_t len;
+	struct step steps[];
+};
+
+static void *calls_summarise_path(struct worker *worker, const struct path_run *runs, size_t count,
+				  struct place next)
+{
+	struct path_summary *summary = NULL;
+	struct cpu_steps made = {};
+
+	for (size_t i = 0; i < count; i++) {
+		add_run(worker, &made, &runs[i].run);
+		add_transfer(worker, &made, runs[i].taken, runs[i].indirect);
+	}
+	/* Code that falls through many functions is rare, and not worth the memory. */
+	if (made.steps.len && made.steps.len <= 4 * count) {
+		summary = xmalloc(sizeof(*summary) + made.steps.len * sizeof(struct step));
+		*summary = (struct path_summary){ next, !runs[count - 1].taken, made.steps.len };
+		if (summary->ran)
+			summary->next = made.next;
+		memcpy(summary->steps, made.steps.at, made.steps.len * sizeof(struct step));
+	}
+	free(made.steps.at);
+	return summary;
+}
+
+static void calls_repeat_path(struct worker *worker, const struct context *context,
+			      const void *data)
+{
+	struct cpu_steps *cpu_steps = calls_cpu_steps(worker, context->cpu);
+	const struct path_summary *summary = data;
+	const struct step *from = summary->steps;
+
+	take_context(worker, cpu_steps, context, from->function->dso);
+	run_in(worker, cpu_steps, from->function, from->address)->instructions +=
+		from->instructions;
+	cpu_steps->instructions += from->instructions;
+	while (++from < summary->steps + summary->len) {
+		calls_add(worker, cpu_steps, from->kind, from->function, from->address)
+			->instructions = from->instructions;
+		cpu_steps->instructions += from->instructions;
+	}
+	cpu_steps->ran = summary->ran;
+	cpu_steps->next = summary->next;
 }
 
 /* Until a job's first timestamp is reached, that timestamp is the best estimate of the time. */
@@ -348,7 +257,7 @@ static void calls_on_gap(struct worker *worker, struct cpu_steps *cpu_steps,
 
 	calls_stop(worker, cpu_steps);
 	/* A loss often names no thread. Attribute it to the one that ran last. */
-	if (!cpu_steps->stack ||
+	if (!cpu_steps->has_context ||
 	    (gap->context.tid != UNKNOWN && gap->context.machine != MACHINE_UNKNOWN))
 		take_context(worker, cpu_steps, &gap->context, NULL);
 	catch_up(worker, cpu_steps);
@@ -356,7 +265,7 @@ static void calls_on_gap(struct worker *worker, struct cpu_steps *cpu_steps,
 	calls_add(worker, cpu_steps, STEP_GAP, &stacks->functions.holes[gap->reason], 0)->reason =
 		gap->reason;
 	calls_commit(worker, cpu_steps,
-		     max(cpu_steps->time, stacks->unit == CLOCK_PERF ? gap->time : 0));
+		     max(cpu_steps->time, calls->replay.unit == CLOCK_PERF ? gap->time : 0));
 	cpu_steps->stopped = true;
 }
 
@@ -374,18 +283,12 @@ static void calls_on_branch(struct worker *worker, const struct branch *branch)
 	take_context(worker, cpu_steps, &branch->context, branch->from.dso ?: branch->to.dso);
 	if (branch->kind == BRANCH_BEGIN) {
 		catch_up(worker, cpu_steps);
-	} else if (branch->kind == BRANCH_CALL) {
-		add_at(worker, cpu_steps, STEP_CALL, cpu_steps->next);
 	} else if (branch->kind == BRANCH_EXCEPTION) {
 		if (!cpu_steps->ran)
 			add_at(worker, cpu_steps, STEP_RUN, branch->from);
 		add_at(worker, cpu_steps, STEP_EXCEPTION, branch->from);
-	} else if (branch->indirect) {
-		calls_add(worker, cpu_steps,
-			  branch->kind == BRANCH_RETURN ? STEP_RETURN :
-			  branch->kind == BRANCH_ERET	? STEP_ERET :
-							  STEP_JUMP,
-			  NULL, 0);
+	} else {
+		add_transfer(worker, cpu_steps, branch->kind, branch->indirect);
 	}
 	cpu_steps->ran = false;
 	cpu_steps->next = branch->to;
@@ -398,14 +301,14 @@ static void calls_on_timestamp(struct worker *worker, int cpu, u64 timestamp, bo
 	if (!calls_of(worker)->timed)
 		return;
 	if (is_perf_time)
-		calls_of(worker)->replay.stacks.unit = CLOCK_PERF;
+		calls_of(worker)->replay.unit = CLOCK_PERF;
 	calls_commit(worker, cpu_steps, max(cpu_steps->time, calls_time_of(worker, timestamp)));
 	cpu_steps->anchored = true;
 }
 
 struct calls *calls_open(const struct recording *recording, struct filter *filter,
 			 const struct choice *choice, const struct stack_listener *listener,
-			 struct visitor *visitor)
+			 int threads, struct visitor *visitor)
 {
 	static struct time_range always = { 0, UINT64_MAX };
 	const struct metadata *metadata = &recording->metadata;
@@ -418,7 +321,7 @@ struct calls *calls_open(const struct recording *recording, struct filter *filte
 	calls->replay.filter = *filter;
 	stacks->listener = listener;
 	stacks->bursts = recording->scope.bursts;
-	stacks->unit = calls->timed ? CLOCK_TICKS : CLOCK_INSTRUCTIONS;
+	calls->replay.unit = calls->timed ? CLOCK_TICKS : CLOCK_INSTRUCTIONS;
 	stacks->times = (struct time_ranges){ &always, 1 };
 	functions_init(&stacks->functions, choice);
 	if (filter->times.len && etm_has_perf_time(recording)) {
@@ -426,8 +329,15 @@ struct calls *calls_open(const struct recording *recording, struct filter *filte
 		rest.times = (struct time_ranges){};
 	}
 	*filter = rest;
-	*visitor = (struct visitor){ calls_on_run, calls_on_branch, .timestamp = calls_on_timestamp,
-				     .in_order = true, .shared = calls };
+	*visitor = (struct visitor){ calls_on_run,
+				     calls_on_branch,
+				     .timestamp = calls_on_timestamp,
+				     .summarise_path = calls_summarise_path,
+				     .repeat_path = calls_repeat_path,
+				     .in_order = true,
+				     .shared = calls };
+	if (threads > 1)
+		replay_start_thread(&calls->replay);
 	return calls;
 }
 

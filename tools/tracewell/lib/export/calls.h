@@ -14,7 +14,7 @@ struct calls;
  */
 struct calls *calls_open(const struct recording *recording, struct filter *filter,
 			 const struct choice *choice, const struct stack_listener *listener,
-			 struct visitor *visitor);
+			 int threads, struct visitor *visitor);
 struct stack_totals calls_close(struct calls *calls);
 
 #endif

@@ -66,7 +66,7 @@ static void counts_on_branch(struct worker *worker, const struct branch *branch)
 		key.to_dso = branch->to.dso;
 		key.to = branch->to.offset;
 	}
-	recent_edge(worker_local(worker, struct worker_sums), key)->times++;
+	recent_edge(worker_local(worker, struct worker_sums), key)->times += branch->count;
 }
 
 static void add_sampled_branch(struct worker *worker, const struct sample *sample, u64 events)
@@ -158,6 +158,7 @@ void counts_visit(struct counts *counts, struct visitor *visitor)
 	visitor->sample = counts_on_sample;
 	visitor->finish = counts_merge;
 	visitor->reset = counts_reset;
+	visitor->sums_branches = true;
 	visitor->shared = counts;
 }
 

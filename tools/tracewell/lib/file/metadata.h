@@ -20,12 +20,22 @@ enum protocol {
 	PROTOCOL_ETE,
 };
 
+#define TRCCONFIGR_INSTP0  (BIT(1) | BIT(2))
+#define TRCCONFIGR_CCI	   BIT(4)
 #define TRCCONFIGR_CID	   BIT(6)
 #define TRCCONFIGR_VMID	   BIT(7)
+#define TRCCONFIGR_COND	   (BIT(8) | BIT(9) | BIT(10))
 #define TRCCONFIGR_TS	   BIT(11)
 #define TRCCONFIGR_RS	   BIT(12)
 #define TRCCONFIGR_QE	   (BIT(13) | BIT(14))
 #define TRCCONFIGR_VMIDOPT BIT(15)
+
+#define TRCIDR0_INSTP0	  (BIT(1) | BIT(2))
+#define TRCIDR0_TRCCOND	  BIT(6)
+#define TRCIDR0_QSUPP	  (BIT(15) | BIT(16))
+#define TRCIDR0_COMMOPT	  BIT(29) /* cycle counts commit nothing */
+#define TRCIDR0_COMMTRANS BIT(30) /* the start of a transaction is no P0 element */
+#define TRCIDR2_WFXMODE	  BIT(31)
 
 struct trace_unit {
 	int cpu;

@@ -169,7 +169,7 @@ static bool check_code(const struct spe_record *record, const struct region *reg
 	 */
 	if (dso->fit && (wanted || dso->owner != OWNER_GUEST)) {
 		if (agreement == AGREES)
-			fit_agrees(dso->fit, pc - region->bias);
+			fit_agrees(dso->fit, pc - region->bias, 1);
 		else if (agreement == CONFLICTS)
 			fit_conflicts(dso->fit, pc - region->bias, CONFLICT_SAMPLE);
 	}

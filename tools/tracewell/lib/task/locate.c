@@ -224,6 +224,35 @@ const struct region *locate(struct locator *locator, const struct context *conte
 	return region->dso || is_kernel_address(address) ? region : &wrong_level;
 }
 
+static u32 last_map_moment(const struct space *space)
+{
+	return max(space->born, space->maps.len ? space->maps.at[space->maps.len - 1].born : 0);
+}
+
+/* All moments after the last change of an address space are alike. */
+struct maps_key locate_maps_key(const struct locator *locator, const struct context *context,
+				const struct view *view)
+{
+	const struct tasks *tasks = locator->tasks;
+	struct maps_key key = { view->space,	    view->window, view->early,
+				view->same_program, context->el,  context->machine };
+	const struct space *next = view->space ? view->space->after : NULL;
+	u32 last = 0;
+
+	if (context->el > 0 || context->machine != MACHINE_HOST) {
+		key.space = NULL;
+		last = max(last_map_moment(&tasks->kernel), tasks->pokes.last_moment);
+	} else if (context->el || (next && !next->forked && next->born <= view->window.to)) {
+		return key;
+	} else if (view->space) {
+		last = last_map_moment(view->space);
+	}
+	key.window = (struct window){ min(key.window.from, last), min(key.window.to, last) };
+	key.early &= key.window.from < key.window.to;
+	key.same_program = false;
+	return key;
+}
+
 static const char *comm_of(const struct thread *thread, const struct view *view)
 {
 	const struct space *next = view->space ? view->space->after : NULL;

@@ -39,6 +39,14 @@ struct region {
 	const struct poke *next_poke;
 };
 
+/* With equal keys, locate() has the same result for every address. */
+struct maps_key {
+	const struct space *space;
+	struct window window;
+	u32 early, same_program;
+	int el, machine;
+};
+
 #define LOCATOR_SLOTS 1024
 
 /* A cache of lookups, for one decoding thread. */
@@ -61,6 +69,9 @@ void locate_level(const struct locator *locator, int el, struct evidence evidenc
 /* The result is good until the next call. */
 const struct region *locate(struct locator *locator, const struct context *context,
 			    const struct view *view, u64 address);
+
+struct maps_key locate_maps_key(const struct locator *locator, const struct context *context,
+				const struct view *view);
 
 /* Returns the binary whose code is missing from @region, or a placeholder if there is none. */
 struct dso *locate_missing(const struct locator *locator, const struct context *context,

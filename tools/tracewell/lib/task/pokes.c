@@ -3,6 +3,7 @@
 
 void pokes_add(struct pokes *pokes, u32 moment, u64 address, struct span before, struct span after)
 {
+	pokes->last_moment = moment;
 	for (size_t at = 0; at + 4 <= max(before.size, after.size); at += 4) {
 		struct poke *poke = vec_push(&pokes->all);
 

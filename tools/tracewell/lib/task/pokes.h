@@ -14,6 +14,7 @@ struct poke {
 
 struct pokes {
 	DECLARE_VEC(struct poke) all; /* after pokes_sort(): by address, then by moment */
+	u32 last_moment;
 };
 
 void pokes_add(struct pokes *pokes, u32 moment, u64 address, struct span before, struct span after);

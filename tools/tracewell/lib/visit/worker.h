@@ -53,6 +53,14 @@ struct branch {
 	struct place from, to;
 	bool indirect;
 	enum reason reason; /* of a gap */
+	u64 count; /* 1, unless the visitor sums branches */
+};
+
+/* A run within a path, and the branch that was taken at its end, if any. */
+struct path_run {
+	struct run run;
+	enum branch_kind taken;
+	bool indirect;
 };
 
 struct sample;
@@ -65,10 +73,19 @@ struct visitor {
 	void (*sample)(struct worker *worker, const struct sample *sample);
 	void (*hole)(struct worker *worker, const struct hole *hole);
 	void (*timestamp)(struct worker *worker, int cpu, u64 timestamp, bool is_perf_time);
+	/*
+	 * A path is a sequence of runs and branches that is likely to recur. An in_order visitor may
+	 * make a summary of one with malloc(), and is then given that in place of each occurrence.
+	 */
+	void *(*summarise_path)(struct worker *worker, const struct path_run *runs, size_t count,
+				struct place next);
+	void (*repeat_path)(struct worker *worker, const struct context *context,
+			    const void *summary);
 	void (*finish)(struct worker *worker); /* called for one worker at a time */
 	/* Discards all results. With this, a recording without guests needs only one pass. */
 	void (*reset)(void *shared);
 	bool runs_need_context; /* else runs are summed over all threads and CPUs */
+	bool sums_branches; /* taken branches may come late, with a count and no context or time */
 	bool prints; /* to worker->out */
 	/*
 	 * One worker takes the jobs in order of their first timestamp, and reports each run in its

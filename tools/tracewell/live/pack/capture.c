@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "etm/tree.h"
+#include "packet/frame.h"
 #include "file/input.h"
 #include "live/pack/capture.h"
 #include "live/sysfs.h"

@@ -7,7 +7,7 @@
 
 #include "base/hash.h"
 #include "cli/output.h"
-#include "etm/tree.h"
+#include "etm/job.h"
 #include "live/live.h"
 #include "live/pack/capture.h"
 #include "live/pack/maps.h"
@@ -21,24 +21,23 @@ struct thread_search {
 	bool in_user[NR_IDS];
 };
 
-static void thread_search_on_packet(void *context, u8 id, u32 index, const void *data,
-				    struct span bytes)
+static void thread_search_on_packet(void *context, u8 id, const struct packet *packet)
 {
-	const ocsd_etmv4_i_pkt *packet = data;
 	struct thread_search *thread_search = context;
 
-	if (packet->context.updated) {
-		thread_search->in_user[id] = packet->context.EL == 0;
+	if (packet->has_context) {
+		thread_search->in_user[id] = packet->context.el == 0;
 		/* A capture traces only the register that holds the thread. */
-		if (packet->context.updated_v)
-			thread_search->tid[id] = packet->context.VMID;
-		else if (packet->context.updated_c)
-			thread_search->tid[id] = packet->context.ctxtID;
+		if (packet->context.has_vmid)
+			thread_search->tid[id] = packet->context.vmid;
+		else if (packet->context.has_context_id)
+			thread_search->tid[id] = packet->context.context_id;
 	}
-	if (!thread_search->tid[id] || !thread_search->in_user[id] || !packet_has_address(packet))
+	if (!thread_search->tid[id] || !thread_search->in_user[id] ||
+	    packet->type != PACKET_ADDRESS)
 		return;
 	vec_for_each(code, &thread_search->program->segments)
-		if (packet->v_addr.val - code->address < code->size)
+		if (packet->address - code->address < code->size)
 			hash_add(thread_search->tids, &thread_search->tid[id], sizeof(u64),
 				 sizeof(u64));
 }
@@ -51,14 +50,12 @@ static void pack_find_threads(const struct capture *capture, const struct image 
 					   .cpu = UNKNOWN };
 	struct job job = { &fragment, fragment.data, .size = fragment.size };
 	struct thread_search thread_search = { program, tids };
-	struct tree_cache tree_cache = { { .packet = thread_search_on_packet,
-					   .context = &thread_search } };
+	struct job_reader reader = { .context = &thread_search, .packet = thread_search_on_packet };
 
 	vec_for_each(unit, &capture->metadata.units)
 		job.ids |= id_bit(unit->trace_id);
-	tree_library_init();
-	tree_feed(&tree_cache, &capture->metadata, &job, job.ids, &(bool){ false }, NULL);
-	tree_cache_free(&tree_cache);
+	reader.ids = job_parsable_ids(&capture->metadata, &job);
+	job_read_packets(&capture->metadata, &job, &reader);
 }
 
 static const struct option_row options[] = {
