@@ -52,7 +52,8 @@ enum tw_cpu_state {
  * @throttled: the perf core has throttled the event's group. May be written in an NMI.
  * @idle: the CPU is in deep idle
  * @in_guest: KVM runs a guest, and the source cannot tell
- * @source.on: the source runs. This and the next two may be written in an NMI.
+ * @source: its state, which may be written in an NMI
+ * @source.on: the source runs
  * @source.changing: it is being started or stopped
  * @source.err: why it did not start
  * @holes: a bit for each cause for which kernel code has run untraced while the path was enabled
