@@ -1,67 +1,81 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/mman.h>
+
 #include "base/hash.h"
 
-#define LARGEST_CHUNK KIB(64)
+#define CACHE_LINE_SIZE 64
+#define HUGE_PAGE_SIZE	MIB(2)
+#define FIRST_SLOT_BITS 4
+#define NR_CHUNKS	31
 
-struct hash_chunk {
-	struct hash_chunk *older;
-	size_t size, used;
-	max_align_t entries[];
-};
-
-/* Returns zeroed memory. A chunk has room for as many entries as exist, up to a limit. */
-static void *hash_allocate(struct hash *hash, size_t entry_size)
+/* Lookups go all over a table, so huge pages spare most of their TLB misses. */
+static void *hash_allocate(size_t size)
 {
-	struct hash_chunk *chunk = hash->chunks;
+	bool is_huge = size >= HUGE_PAGE_SIZE;
+	void *memory;
 
-	if (!chunk || chunk->size - chunk->used < entry_size) {
-		size_t size = max(min(hash->len * entry_size, LARGEST_CHUNK), entry_size);
-
-		chunk = xcalloc(1, sizeof(*chunk) + size);
-		chunk->older = hash->chunks;
-		chunk->size = size;
-		hash->chunks = chunk;
-	}
-	chunk->used += entry_size;
-	return (char *)chunk->entries + chunk->used - entry_size;
+	if (posix_memalign(&memory, is_huge ? HUGE_PAGE_SIZE : CACHE_LINE_SIZE, size))
+		xmalloc_failed(size);
+	if (is_huge)
+		madvise(memory, size, MADV_HUGEPAGE);
+	return memory;
 }
 
-static void hash_grow(struct hash *hash, size_t key_size)
+static void hash_place(struct hash *hash, struct hash_slot slot)
 {
-	struct hash bigger = { .nr_slots = max(hash->nr_slots * 2, 16),
-			       .len = hash->len,
-			       .chunks = hash->chunks };
-	void *entry;
+	size_t at = hash_first_slot(hash, slot.tag);
 
-	bigger.slots = xcalloc(bigger.nr_slots, sizeof(void *));
-	hash_for_each(entry, hash)
-		*hash_slot(&bigger, entry, key_size) = entry;
-	free(hash->slots);
-	*hash = bigger;
+	while (hash->slots[at].number)
+		at = hash_next_slot(hash, at);
+	hash->slots[at] = slot;
 }
 
-void *hash_add(struct hash *hash, const void *key, size_t key_size, size_t entry_size)
+static void hash_grow(struct hash *hash)
 {
-	void **slot;
+	struct hash_slot *old = hash->slots;
+	size_t old_count = old ? BIT(hash->slot_bits) : 0, size;
 
-	if (hash->len * 2 >= hash->nr_slots)
-		hash_grow(hash, key_size);
-	slot = hash_slot(hash, key, key_size);
-	if (!*slot) {
-		*slot = memcpy(hash_allocate(hash, entry_size), key, key_size);
-		hash->len++;
-	}
-	return *slot;
+	hash->slot_bits = old ? hash->slot_bits + 1 : FIRST_SLOT_BITS;
+	size = BIT(hash->slot_bits) * sizeof(*old);
+	if (hash->slot_bits > NR_CHUNKS)
+		xmalloc_failed(size);
+	hash->slots = memset(hash_allocate(size), 0, size);
+	for (size_t i = 0; i < old_count; i++)
+		if (old[i].number)
+			hash_place(hash, old[i]);
+	free(old);
+}
+
+void *hash_insert(struct hash *hash, const void *key, size_t key_size, size_t entry_size)
+{
+	u32 number = hash->len + 1;
+	char **chunk;
+
+	if (!hash->chunks)
+		hash->chunks = XCNEWVEC(char *, NR_CHUNKS);
+	if (!hash->slots || 2 * hash->len >= BIT(hash->slot_bits))
+		hash_grow(hash);
+	chunk = &hash->chunks[31 - __builtin_clz(number)];
+	if (!*chunk)
+		*chunk = hash_allocate(number * entry_size);
+	hash->entry_size = entry_size;
+	hash->len = number;
+	hash_place(hash, (struct hash_slot){ hash_tag(key, key_size), number });
+	return memcpy(memset(hash_entry(hash, number), 0, entry_size), key, key_size);
+}
+
+void hash_clear(struct hash *hash)
+{
+	if (hash->len)
+		memset(hash->slots, 0, BIT(hash->slot_bits) * sizeof(*hash->slots));
+	hash->len = 0;
 }
 
 void hash_free(struct hash *hash)
 {
-	while (hash->chunks) {
-		struct hash_chunk *chunk = hash->chunks;
-
-		hash->chunks = chunk->older;
-		free(chunk);
-	}
+	for (int i = 0; hash->chunks && i < NR_CHUNKS; i++)
+		free(hash->chunks[i]);
+	free(hash->chunks);
 	free(hash->slots);
 	*hash = (struct hash){};
 }
