@@ -146,30 +146,59 @@ def test_frames_and_packets_agree_with_opencsd():
     subprocess.run(command, check=True, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
 
 
-def test_cached_paths_give_what_single_packets_do():
+class StampingEtm(CompactEtm):
+    """Sends timestamps between atoms, as hardware does."""
+
+    def __init__(self, rng):
+        self.rng, self.now = rng, 0
+
+    def timestamp(self, value):
+        self.now = max(self.now + 1, value)
+        return super().timestamp(self.now)
+
+    def atoms(self, atoms):
+        return (self.timestamp(0) if self.rng.random() < 0.02 else b"") + super().atoms(atoms)
+
+
+def compare_with_single_packets(trace, maps, *where):
     """Bytes of another CPU after each few leave no run of packets long enough for a path."""
     commands = [["report", "--sort", "thread,symbol"], ["branches"]]
     commands += [["export", "--format", name] for name in ("autofdo", "folded", "chrome")]
+    pieces = (frames(0x10, trace[at : at + 14]) for at in range(0, len(trace), 14))
+    results = []
+    for data in frames(0x10, trace), frames(0x12, b"\x71").join(pieces):
+        recording = Recording()
+        recording.etm("etmv4", "cid+ts")
+        for program, skipped, size in maps:
+            recording.map(100, str(program.path), BASE + skipped, size, program.offset + skipped)
+        recording.fork(100, 100, 101)
+        recording.aux(data)
+        Path("perf.data").write_bytes(recording.as_file())
+        results.append([tool(*command, *where)[0].splitlines() for command in commands])
+    for cached, single in zip(*results, strict=True):
+        assert cached
+        same(cached, [line for line in single if "no sync packet" not in line])
+
+
+def test_cached_paths_give_what_single_packets_do():
     for seed, el in (1, 0), (2, 0), (3, 1):
         rng, base = random.Random(seed), 0xFFFF800080010000 if el else BASE
         code, source = invent(rng, functions=4)
         program = Program("random", source, base)
-        trace = bytearray(simulate(rng, code, 20_000, False, base, el, CompactEtm())[0])
+        trace = bytearray(simulate(rng, code, 20_000, False, base, el, StampingEtm(rng))[0])
         for at in rng.sample(range(100, len(trace)), 20 * (seed > 1)):
             trace[at] = rng.randrange(0xC0, 0x100) if trace[at] >= 0xF6 else trace[at]
-        pieces = (frames(0x10, trace[at : at + 14]) for at in range(0, len(trace), 14))
-        results = []
-        for data in frames(0x10, trace), frames(0x12, b"\x71").join(pieces):
-            recording = Recording()
-            recording.etm("etmv4", "cid+ts")
-            recording.map(100, str(program.path), BASE, offset=program.offset)
-            recording.fork(100, 100, 101)
-            recording.aux(data)
-            Path("perf.data").write_bytes(recording.as_file())
-            where = ["--vmlinux", program.path] * el
-            results.append([tool(*command, *where)[0].splitlines() for command in commands])
-        for cached, single in zip(*results, strict=True):
-            same(cached, [line for line in single if "no sync packet" not in line])
+        where = ["--vmlinux", program.path] * el
+        compare_with_single_packets(trace, [(program, 0, 0x10000)], *where)
+
+
+def test_cached_paths_may_branch_from_one_binary_into_another():
+    rng = random.Random(4)
+    code, source = invent(rng, functions=4)
+    half = next(4 * at + 4 for at in range(2 * FUNCTION, len(code)) if code[at][0] != "plain")
+    first, second = Program("first", source), Program("second", source, 2 * BASE)
+    trace = simulate(rng, code, 20_000, False, etm=CompactEtm())[0]
+    compare_with_single_packets(trace, [(first, 0, half), (second, half, 0x10000)])
 
 
 def test_random_programs_agree_with_opencsd():

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from struct import pack
 
-from differential import FUNCTION, invent, simulate
+from differential import FUNCTION, StampingEtm, compare_with_single_packets, invent, simulate
 from harness import Program, binutil, rows, same, tool
 from packets import Etm, frames, spe
 from perfdata import Recording, padded, text, words
@@ -44,6 +44,14 @@ def flip_keys(rng, code, source):
             lines[at] = rng.choice((lines[at], "nop"))
             code[at] = rng.choice((code[at], ("plain", 0)))
     return "\n".join(lines + table)
+
+
+def test_cached_paths_hide_no_patch():
+    rng = random.Random(5)
+    code, source = invent(rng, functions=8)
+    Program("vmlinux", flip_keys(rng, code, source), TEXT)
+    trace = simulate(rng, code, 40_000, False, TEXT, 1, StampingEtm(rng))[0]
+    compare_with_single_packets(trace, [], "--vmlinux", "vmlinux")
 
 
 def test_no_branch_is_invented_in_a_patched_kernel():

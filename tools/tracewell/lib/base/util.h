@@ -80,6 +80,18 @@ static inline void *vec_grow(void *items, size_t len, size_t *cap, size_t item_s
 		&__v->at[__v->len++];                                                 \
 	})
 
+/* Makes room for @more items, and returns where they go. The caller adds to vec->len. */
+#define vec_reserve(vec, more)                                                      \
+	({                                                                          \
+		typeof(vec) __v = (vec);                                            \
+		size_t __needed = __v->len + (more);                                \
+		if (__needed > __v->cap) {                                          \
+			__v->cap = __needed + __needed / 2;                         \
+			__v->at = xrealloc(__v->at, __v->cap * sizeof(__v->at[0])); \
+		}                                                                   \
+		__v->at + __v->len;                                                 \
+	})
+
 #define vec_for_each(item, vec) \
 	for (__auto_type item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
 

@@ -76,9 +76,7 @@ struct block *block_get(struct hash *blocks, const struct region *region, u64 pc
 {
 	u64 into = pc - region->start;
 	const struct block key = { region->dso, pc - region->bias, region->code + into };
-	struct block *block = hash_find(blocks, &key, offsetof(struct block, next)) ?:
-				      hash_add(blocks, &key, offsetof(struct block, next),
-					       sizeof(key));
+	struct block *block = hash_add(blocks, &key, offsetof(struct block, next), sizeof(key));
 
 	if (!block->size)
 		decode_block(block, block->code, min(region->size - into, MAX_BLOCK_SIZE));

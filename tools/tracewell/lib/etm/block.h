@@ -16,12 +16,14 @@ enum block_end {
 	END_TRAP, /* it is empty, since its first instruction never completes */
 };
 
+/* It fills one cache line. */
 struct block {
 	struct dso *dso;
 	u64 address; /* in the binary */
 	const u8 *code; /* part of the key, since a kernel may change its code */
 	struct block *next[2]; /* the block that last followed, when not taken and when taken */
 	u64 count; /* executions not yet reported to the visitor */
+	u64 taken; /* those of them in cached paths that went on to a direct branch's target */
 	int jump; /* from its end to a direct branch's target */
 	u16 size;
 	u8 end, kind;

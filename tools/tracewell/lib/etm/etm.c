@@ -2,6 +2,7 @@
 /* Decodes one job: first by our walk, then by OpenCSD's decoder for whatever that left. */
 #include "etm/etm.h"
 #include "etm/opencsd.h"
+#include "etm/shortcut.h"
 
 /* Returns whether the gap passes the filter. A gap with no known thread may hide any process. */
 static bool show_gap(struct worker *worker, const struct fragment *fragment, int cpu, int tid)
@@ -89,7 +90,7 @@ static void etm_on_atoms(void *context, u8 id, struct parser *parser, struct spa
 	struct etm *etm = context;
 
 	if (!etm->watching || !etm->crossings[id].in_transition)
-		walk_paths(&etm->walks[id], parser, data);
+		shortcut_take(&etm->walks[id], parser, data);
 }
 
 static void etm_on_crossing(void *context, u8 id, const struct packet *packet)
@@ -101,7 +102,7 @@ static struct etm *etm_of(struct worker *worker)
 {
 	if (!worker->etm) {
 		worker->etm = XCNEW(struct etm);
-		code_cache_init(&worker->etm->cache, worker);
+		worker->etm->cache.worker = worker;
 	}
 	return worker->etm;
 }

@@ -27,7 +27,7 @@ struct path_search {
 
 bool lookahead_hold(struct lookahead *lookahead, const struct packet *packet)
 {
-	if (lookahead->packets.len == MAX_PACKETS)
+	if (lookahead->nr_packets == MAX_PACKETS)
 		return false;
 	switch (packet->type) {
 	case PACKET_TRACE_ON:
@@ -46,9 +46,25 @@ bool lookahead_hold(struct lookahead *lookahead, const struct packet *packet)
 	default:
 		break;
 	}
+	lookahead->cannot_advance |= packet->type != PACKET_ATOMS &&
+				     packet->type < PACKET_TIMESTAMP;
+	lookahead->nr_packets++;
 	for (int i = 0; packet->type == PACKET_ATOMS && i < packet->atoms.count; i++)
 		*vec_push(&lookahead->atoms) = packet->atoms.bits >> i & 1;
 	*vec_push(&lookahead->packets) = *packet;
+	return true;
+}
+
+bool lookahead_hold_path(struct lookahead *lookahead, u64 packets, u64 next)
+{
+	size_t count = sizeof(packets) - __builtin_clzll(packets) / 8;
+
+	if (lookahead->nr_packets + count > MAX_PACKETS)
+		return false;
+	lookahead->nr_packets += count;
+	*vec_push(&lookahead->paths) = (struct held_path){ packets, lookahead->packets.len };
+	lookahead->pc = next;
+	lookahead->has_advanced = true;
 	return true;
 }
 
@@ -129,45 +145,77 @@ static void candidate_take_branch(struct candidate *candidate, const struct bloc
 /*
  * Whether the held atoms can have taken this path. One that cannot be followed to its end counts.
  */
-static bool path_matches(struct path_search *path_search, struct candidate candidate)
+static bool path_matches(struct path_search *path_search, struct candidate *candidate)
 {
 	const struct trace_unit *unit = path_search->flow->unit;
 	bool to_source = path_search->end == ENDS_AT_SOURCE;
 
 	while (path_search->steps_left-- > 0) {
-		bool atoms_used = candidate.atom == path_search->lookahead->atoms.len, taken;
+		bool atoms_used = candidate->atom == path_search->lookahead->atoms.len, taken;
 		struct block block;
 		u64 limit;
 
 		if (atoms_used && path_search->end <= ENDS_AT_TARGET)
-			return path_search->end == ENDS_UNKNOWN || !candidate.has_pc ||
-			       candidate.pc == path_search->address;
-		if (!candidate.has_pc &&
-		    !(candidate.may_pop && return_stack_pop(&candidate.returns, &candidate.pc)))
-			return candidate.may_pop;
-		candidate.has_pc = true;
-		limit = atoms_used ? path_search->address - candidate.pc : UINT64_MAX;
-		block = candidate_next_block(path_search, &candidate,
+			return path_search->end == ENDS_UNKNOWN || !candidate->has_pc ||
+			       candidate->pc == path_search->address;
+		if (!candidate->has_pc &&
+		    !(candidate->may_pop && return_stack_pop(&candidate->returns, &candidate->pc)))
+			return candidate->may_pop;
+		candidate->has_pc = true;
+		limit = atoms_used ? path_search->address - candidate->pc : UINT64_MAX;
+		block = candidate_next_block(path_search, candidate,
 					     limit + (atoms_used && to_source));
 		if (!block.size)
 			return block.end != END_TRAP || (!limit && !to_source);
 		if (limit < block.size)
 			return !to_source ||
 			       (limit + 4 == block.size && block_takes_atom(&block, unit));
-		if (atoms_used && (path_search->address < candidate.pc ||
+		if (atoms_used && (path_search->address < candidate->pc ||
 				   (to_source ? block_must_be_taken(&block) : block.kind)))
 			return false;
-		candidate.pc += block.size;
+		candidate->pc += block.size;
 		if (atoms_used || !block_takes_atom(&block, unit))
 			continue;
-		taken = path_search->lookahead->atoms.at[candidate.atom++];
+		taken = path_search->lookahead->atoms.at[candidate->atom++];
 		if (!taken && block_must_be_taken(&block))
 			return false;
-		if (taken && block.end == END_UNLINKED)
+		if (taken && block.end == END_UNLINKED) {
+			candidate->has_pc = false;
 			return true;
+		}
 		if (taken && block.kind)
-			candidate_take_branch(&candidate, &block, unit->config & TRCCONFIGR_RS);
+			candidate_take_branch(candidate, &block, unit->config & TRCCONFIGR_RS);
 	}
+	return true;
+}
+
+static void path_search_reset(struct path_search *path_search)
+{
+	struct lookahead *lookahead = path_search->lookahead;
+
+	lookahead->alternatives.len = 0;
+	path_search->steps_left = SPARE_STEPS + STEPS_PER_ATOM * (long)lookahead->atoms.len;
+	path_search->first_poke = UINT32_MAX;
+}
+
+bool lookahead_advance(struct lookahead *lookahead, struct flow *flow, struct hash *blocks, u64 pc)
+{
+	struct path_search path_search = { lookahead, flow, blocks };
+	struct candidate linked;
+
+	if (lookahead->cannot_advance || !lookahead->atoms.len)
+		return !lookahead->cannot_advance;
+	linked = (struct candidate){ lookahead_start(lookahead, pc), .has_pc = true };
+	path_search_reset(&path_search);
+	lookahead->cannot_advance = !path_matches(&path_search, &linked) || !linked.has_pc ||
+				    linked.atom < lookahead->atoms.len ||
+				    lookahead->alternatives.len ||
+				    path_search.first_poke != UINT32_MAX;
+	if (lookahead->cannot_advance)
+		return false;
+	lookahead->atoms.len = 0;
+	lookahead->pc = linked.pc;
+	lookahead->has_advanced = true;
 	return true;
 }
 
@@ -175,16 +223,16 @@ static enum lookahead_verdict lookahead_search(struct path_search *path_search,
 					       const struct candidate *linked)
 {
 	struct lookahead *lookahead = path_search->lookahead;
+	struct candidate candidate = *linked;
 
-	lookahead->alternatives.len = 0;
-	path_search->steps_left = SPARE_STEPS + STEPS_PER_ATOM * (long)lookahead->atoms.len;
-	path_search->first_poke = UINT32_MAX;
-	if (!path_matches(path_search, *linked))
+	path_search_reset(path_search);
+	if (!path_matches(path_search, &candidate))
 		return ATOMS_MISMATCH;
-	while (lookahead->alternatives.len)
-		if (path_matches(path_search,
-				 lookahead->alternatives.at[--lookahead->alternatives.len]))
+	while (lookahead->alternatives.len) {
+		candidate = lookahead->alternatives.at[--lookahead->alternatives.len];
+		if (path_matches(path_search, &candidate))
 			return ATOMS_AMBIGUOUS;
+	}
 	return ATOMS_MATCH;
 }
 
@@ -212,7 +260,8 @@ enum lookahead_verdict lookahead_check(struct lookahead *lookahead, const struct
 				       struct flow *flow, struct hash *blocks, u64 pc,
 				       const struct return_stack *returns)
 {
-	const struct candidate linked = { pc, .has_pc = true, .returns = *returns };
+	const struct candidate linked = { lookahead_start(lookahead, pc), .has_pc = true,
+					  .returns = *returns };
 	struct path_search path_search = { lookahead, flow, blocks };
 	enum lookahead_verdict verdict;
 
@@ -229,6 +278,10 @@ enum lookahead_verdict lookahead_check(struct lookahead *lookahead, const struct
 
 void lookahead_clear(struct lookahead *lookahead)
 {
+	lookahead->paths.len = 0;
+	lookahead->nr_packets = 0;
+	lookahead->has_advanced = false;
+	lookahead->cannot_advance = false;
 	lookahead->packets.len = 0;
 	lookahead->atoms.len = 0;
 	lookahead->alternatives.len = 0;
@@ -237,6 +290,7 @@ void lookahead_clear(struct lookahead *lookahead)
 
 void lookahead_free(struct lookahead *lookahead)
 {
+	free(lookahead->paths.at);
 	free(lookahead->packets.at);
 	free(lookahead->atoms.at);
 	free(lookahead->alternatives.at);

@@ -26,21 +26,41 @@ enum lookahead_verdict {
 
 struct candidate;
 
+/* A cached path. No patch lies on its way, so it needs no check. */
+struct held_path {
+	u64 packets;
+	size_t after; /* how many single packets came before it */
+};
+
 struct lookahead {
 	DECLARE_VEC(struct packet) packets;
-	DECLARE_VEC(bool) atoms;
+	DECLARE_VEC(struct held_path) paths;
+	size_t nr_packets; /* in both */
+	DECLARE_VEC(bool) atoms; /* those that have not been followed yet */
+	u64 pc; /* where they begin, if @has_advanced */
+	bool has_advanced, cannot_advance;
 	enum lookahead_end end;
 	DECLARE_VEC(struct candidate) alternatives;
 };
 
 /* Returns false, and does not hold @packet, if it ends the sequence. */
 bool lookahead_hold(struct lookahead *lookahead, const struct packet *packet);
+/* Follows the held atoms from @pc on, if they allow only one way. Returns whether none is left. */
+bool lookahead_advance(struct lookahead *lookahead, struct flow *flow, struct hash *blocks, u64 pc);
+/* After that, this holds a cached path that leads to @next. Returns false if there is no room. */
+bool lookahead_hold_path(struct lookahead *lookahead, u64 packets, u64 next);
 
-/* Checks the held packets from @pc on. @last is the packet that ended them, or NULL. */
+/* Checks what is held, from @pc on. @last is the packet that ended them, or NULL. */
 enum lookahead_verdict lookahead_check(struct lookahead *lookahead, const struct packet *last,
 				       struct flow *flow, struct hash *blocks, u64 pc,
 				       const struct return_stack *returns);
 void lookahead_clear(struct lookahead *lookahead);
 void lookahead_free(struct lookahead *lookahead);
+
+/* Where the atoms that are left begin, for a walk that is at @pc. */
+static inline u64 lookahead_start(const struct lookahead *lookahead, u64 pc)
+{
+	return lookahead->has_advanced ? lookahead->pc : pc;
+}
 
 #endif

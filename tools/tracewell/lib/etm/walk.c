@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "etm/walk.h"
-
-#define PATH_BATCH 32
-#define PATH_BYTES (8 + 9 + 1) /* the most atom packets, an address packet and the next header */
+#include "etm/shortcut.h"
 
 enum seen {
 	SEEN_INFO = 1,
@@ -461,19 +458,34 @@ static void walk_dispatch(struct walk *walk, const struct packet *packet)
 	}
 }
 
+static void walk_held_path(struct walk *walk, u64 packets)
+{
+	if (shortcut_take_held(walk, packets))
+		return;
+	for (; packets; packets >>= 8)
+		walk_atoms(walk, atoms_of_header[(u8)packets - FIRST_ATOM_HEADER]);
+}
+
 /* Walks the held packets if they match the code. @last is the packet that ended them, or NULL. */
 static void walk_release_lookahead(struct walk *walk, const struct packet *last)
 {
-	enum lookahead_verdict verdict = lookahead_check(&walk->lookahead, last, &walk->flow,
+	struct lookahead *lookahead = &walk->lookahead;
+	enum lookahead_verdict verdict = lookahead_check(lookahead, last, &walk->flow,
 							 &walk->cache->blocks, walk->pc,
 							 &walk->returns);
+	size_t path = 0;
 
-	if (verdict != ATOMS_MATCH)
+	if (verdict != ATOMS_MATCH) {
 		walk_gap(walk, verdict == ATOMS_MISMATCH ? REASON_MISMATCH : REASON_PATCHED);
-	vec_for_each(held, &walk->lookahead.packets)
-		if (!walk->done)
-			walk_dispatch(walk, held);
-	lookahead_clear(&walk->lookahead);
+		lookahead->paths.len = 0;
+	}
+	for (size_t i = 0; i <= lookahead->packets.len && !walk->done; i++) {
+		for (; path < lookahead->paths.len && lookahead->paths.at[path].after == i; path++)
+			walk_held_path(walk, lookahead->paths.at[path].packets);
+		if (i < lookahead->packets.len)
+			walk_dispatch(walk, &lookahead->packets.at[i]);
+	}
+	lookahead_clear(lookahead);
 }
 
 static bool walk_needs_lookahead(struct walk *walk, const struct packet *packet)
@@ -491,7 +503,7 @@ static bool walk_needs_lookahead(struct walk *walk, const struct packet *packet)
 
 void walk_packet(struct walk *walk, const struct packet *packet)
 {
-	if (walk->lookahead.packets.len || walk_needs_lookahead(walk, packet)) {
+	if (walk->lookahead.nr_packets || walk_needs_lookahead(walk, packet)) {
 		if (lookahead_hold(&walk->lookahead, packet))
 			return;
 		walk_release_lookahead(walk, packet);
@@ -505,144 +517,9 @@ void walk_packet(struct walk *walk, const struct packet *packet)
 	walk_dispatch(walk, packet);
 }
 
-/* Whether the walk is in its ordinary state, in which atoms only move it through the code. */
-static bool walk_is_steady(const struct walk *walk)
-{
-	const struct flow *flow = &walk->flow;
-
-	return walk->has_pc && walk->has_context && !walk->awaits_address &&
-	       walk->left_at == NOWHERE && !walk->lookahead.packets.len && !walk->sync_past_end &&
-	       !walk->check.after_conflict && !flow->muted && !flow->resuming &&
-	       flow->state == FLOW_RUNNING && !(flow->unit->config & TRCCONFIGR_RS);
-}
-
-/* Returns how many atom packets begin @data, up to eight, and puts their bytes in @packets. */
-static inline unsigned int peek_atom_packets(const u8 *data, u64 *packets)
-{
-	u64 bytes = load_le(data, sizeof(u64));
-	unsigned int count = count_atom_packets(bytes);
-
-	*packets = bytes & (UINT64_MAX >> (64 - 8 * count));
-	return count;
-}
-
-static void walk_after_path(struct walk *walk, const struct path_slot *slot, u64 pc)
-{
-	walk->pc = pc;
-	walk->block = NULL;
-	walk->flow.last = path_of(walk->cache, slot)->last;
-	walk->cache->max_count += PATH_BATCH;
-}
-
-/* A path from one address to the next, as the trace has it. */
-struct parsed_path {
-	struct path_key key;
-	u64 target;
-	size_t end; /* the offset of the next path */
-};
-
-/*
- * Parses up to PATH_BATCH paths from @pc on, and prefetches their slots. Each must be followed by
- * more atoms, which shows that its last branch reached its target with nothing in between.
- */
-static size_t parse_paths(const struct walk *walk, struct parser parser, struct span data,
-			  struct parsed_path *paths)
-{
-	bool needs_targets = walk->flow.worker->visitor->branch;
-	size_t count = 0, at = 0;
-	u64 pc = walk->pc;
-
-	while (count < PATH_BATCH && at + PATH_BYTES <= data.size) {
-		struct path_key key = { pc };
-		unsigned int size;
-
-		at += peek_atom_packets(data.data + at, &key.packets);
-		size = parser_peek_address(&parser, data.data + at, &pc);
-		at += size;
-		if (!size || data.data[at] < FIRST_ATOM_HEADER || pc % 4)
-			break;
-		parser_push_address(&parser, pc);
-		key.end = needs_targets ? pc : PATH_ANY_END;
-		__builtin_prefetch(path_first_slot(walk->cache, path_hash(&key)));
-		paths[count++] = (struct parsed_path){ key, pc, at };
-	}
-	return count;
-}
-
-/* Follows one batch of paths that end in an address. Returns whether there may be more. */
-static bool walk_closed_paths(struct walk *walk, struct parser *parser, struct span *data, u32 maps)
-{
-	bool only_counted = paths_are_only_counted(&walk->flow);
-	struct parsed_path paths[PATH_BATCH];
-	size_t count = parse_paths(walk, *parser, *data, paths), done;
-	struct code_cache *cache = walk->cache;
-	struct flow *flow = &walk->flow;
-	struct path_slot *slot = NULL;
-
-	for (done = 0; done < count; done++) {
-		slot = path_get(cache, flow, &paths[done].key, maps);
-		if (!slot)
-			break;
-		if (!done)
-			flow_arrive(flow, walk->pc);
-		if (only_counted)
-			path_count(cache, slot);
-		else
-			path_report(cache, flow, slot);
-		parser_push_address(parser, paths[done].target);
-	}
-	if (!done)
-		return false;
-	/* The look-up that failed may have moved the last one's slot. */
-	slot = slot ?: path_get(cache, flow, &paths[done - 1].key, maps);
-	walk_after_path(walk, slot, paths[done - 1].target);
-	parser_skip(parser, data, paths[done - 1].end);
-	return done == PATH_BATCH;
-}
-
-/* Follows a run of atoms whose end has not been checked. Returns whether it could. */
-static bool walk_open_path(struct walk *walk, struct parser *parser, struct span *data, u32 maps)
-{
-	struct path_key key = { walk->pc, .end = PATH_OPEN_END };
-	unsigned int size = peek_atom_packets(data->data, &key.packets);
-	struct flow *flow = &walk->flow;
-	struct path_slot *slot;
-
-	if (walk->check.expects_atoms)
-		check_begin(&walk->check, flow, walk->pc);
-	if (flow->context.el > 0 || walk->check.patched)
-		return false;
-	slot = path_get(walk->cache, flow, &key, maps);
-	if (!slot)
-		return false;
-	flow_arrive(flow, walk->pc);
-	if (paths_are_only_counted(flow))
-		path_count(walk->cache, slot);
-	else
-		path_report(walk->cache, flow, slot);
-	parser_skip(parser, data, size);
-	walk_after_path(walk, slot, path_of(walk->cache, slot)->next.address);
-	walk_atom(walk, path_last_atom(&key));
-	return true;
-}
-
-void walk_paths(struct walk *walk, struct parser *parser, struct span *data)
-{
-	while (data->size >= PATH_BYTES && *data->data >= FIRST_ATOM_HEADER &&
-	       walk_is_steady(walk)) {
-		u32 maps = code_cache_maps(walk->cache, &walk->flow);
-
-		code_cache_claim(walk->cache, &walk->flow.context);
-		while (walk->check.expects_atoms && walk_closed_paths(walk, parser, data, maps))
-			;
-		if (data->size < PATH_BYTES || !walk_open_path(walk, parser, data, maps))
-			return;
-	}
-}
-
 void walk_finish(struct walk *walk)
 {
-	if (walk->lookahead.packets.len)
+	if (walk->lookahead.nr_packets)
 		walk_release_lookahead(walk, NULL);
 }
 

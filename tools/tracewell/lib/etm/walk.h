@@ -38,8 +38,6 @@ struct walk {
 
 void walk_open(struct walk *walk, struct code_cache *cache, bool use_opencsd);
 void walk_packet(struct walk *walk, const struct packet *packet);
-/* Takes as many atom and address packets from @data as it can follow by cached paths. */
-void walk_paths(struct walk *walk, struct parser *parser, struct span *data);
 /* Call this after the last packet. */
 void walk_finish(struct walk *walk);
 
