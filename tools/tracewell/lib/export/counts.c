@@ -2,8 +2,6 @@
 #include "export/counts.h"
 #include "spe/sample.h"
 
-#define RECENT_SLOTS 4096
-
 /* A count as the decoder sees it: its ends may lie in two binaries. */
 struct edge {
 	struct edge_key {
@@ -13,17 +11,15 @@ struct edge {
 	u64 times, mispredicted;
 };
 
-/* One worker's counts. A few branches are taken very often, so their edges are cached. */
+/* One worker's counts. */
 struct worker_sums {
 	struct hash edges;
-	struct edge *recent[RECENT_SLOTS];
 	u64 branch_samples, ranged_samples;
 };
 
 static inline struct edge *edge_of(struct hash *edges, struct edge_key key)
 {
-	return hash_find(edges, &key, sizeof(key)) ?:
-		       hash_add(edges, &key, sizeof(key), sizeof(struct edge));
+	return hash_add(edges, &key, sizeof(key), sizeof(struct edge));
 }
 
 static void add_range(struct worker *worker, struct dso *dso, u64 first, u64 last, u64 times)
@@ -44,15 +40,6 @@ static void counts_on_run(struct worker *worker, const struct context *context,
 		add_range(worker, run->dso, run->address, run->address + last, run->count);
 }
 
-static struct edge *recent_edge(struct worker_sums *worker_sums, struct edge_key key)
-{
-	struct edge **edge = &worker_sums->recent[(key.from + 3 * key.to) / 4 % RECENT_SLOTS];
-
-	if (!*edge || memcmp(&(*edge)->key, &key, sizeof(key)))
-		*edge = edge_of(&worker_sums->edges, key);
-	return *edge;
-}
-
 static void counts_on_branch(struct worker *worker, const struct branch *branch)
 {
 	struct edge_key key = { branch->from.dso, NULL, COUNT_BRANCH, branch->from.offset };
@@ -66,7 +53,7 @@ static void counts_on_branch(struct worker *worker, const struct branch *branch)
 		key.to_dso = branch->to.dso;
 		key.to = branch->to.offset;
 	}
-	recent_edge(worker_local(worker, struct worker_sums), key)->times += branch->count;
+	edge_of(&worker_local(worker, struct worker_sums)->edges, key)->times += branch->count;
 }
 
 static void add_sampled_branch(struct worker *worker, const struct sample *sample, u64 events)
@@ -135,6 +122,10 @@ static void counts_merge(struct worker *worker)
 	struct worker_sums *worker_sums = worker_local(worker, struct worker_sums);
 	struct edge *edge, *sum;
 
+	if (!counts->edges.slots) {
+		counts->edges = worker_sums->edges;
+		worker_sums->edges = (struct hash){};
+	}
 	hash_for_each(edge, &worker_sums->edges) {
 		sum = edge_of(&counts->edges, edge->key);
 		sum->times += edge->times;

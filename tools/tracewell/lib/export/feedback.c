@@ -1,24 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "export/feedback.h"
 
 #define LLVM_EXTERNAL 1 /* the address that llvm-profgen gives to other binaries */
 
+struct row {
+	u64 from, to;
+	u64 times, mispredicted;
+};
+
 struct rows {
-	struct count *at;
+	struct row *at;
 	size_t len, cap;
 };
 
 static void feedback_add_row(struct rows *rows, const struct count *count, u64 from, u64 to)
 {
-	*vec_push(rows) = (struct count){ 0, from, to, count->times, count->mispredicted };
+	*vec_push(rows) = (struct row){ from, to, count->times, count->mispredicted };
 }
 
 static int feedback_by_address(const void *left, const void *right)
 {
-	const struct count *a = left, *b = right;
+	const struct row *a = left, *b = right;
 
 	return compare(a->from, b->from) ?: compare(a->to, b->to);
 }
@@ -28,7 +34,7 @@ static void feedback_sort_rows(struct rows *rows)
 {
 	size_t len = 0;
 
-	vec_sort(rows, feedback_by_address);
+	vec_sort_by_key(rows, feedback_by_address);
 	vec_for_each(row, rows) {
 		if (row + 1 < rows->at + rows->len && !feedback_by_address(row, row + 1)) {
 			row[1].times += row->times;
@@ -40,14 +46,37 @@ static void feedback_sort_rows(struct rows *rows)
 	rows->len = len;
 }
 
+static inline void feedback_add_number(struct text *out, const char *before, u64 value,
+				       unsigned int base)
+{
+	char buffer[32], *end = buffer + sizeof(buffer);
+	char *start = digits(end, value, base, 1);
+
+	text_add_string(out, before);
+	text_add(out, start, end - start);
+}
+
+static void feedback_end_line(struct text *out, bool is_last)
+{
+	text_add(out, "\n", 1);
+	if (is_last || out->len > KIB(64))
+		text_flush(out);
+}
+
 /* A section of the text that AutoFDO and llvm-profgen share. It frees the rows. */
 static void print_section(struct rows *rows, const char *link)
 {
+	struct text out = {};
+
 	feedback_sort_rows(rows);
 	printf("%zu\n", rows->len);
-	vec_for_each(row, rows)
-		printf("%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", row->from, link, row->to,
-		       row->times);
+	vec_for_each(row, rows) {
+		feedback_add_number(&out, "", row->from, 16);
+		feedback_add_number(&out, link, row->to, 16);
+		feedback_add_number(&out, ":", row->times, 10);
+		feedback_end_line(&out, row + 1 == rows->at + rows->len);
+	}
+	free(out.data);
 	free(rows->at);
 }
 
@@ -104,27 +133,30 @@ void feedback_llvm(const struct binary *binary)
 		complain("give llvm-profgen --use-offset=0, since this has addresses");
 }
 
-static void print_bolt_address(u64 address)
+static void add_bolt_address(struct text *out, u64 address)
 {
 	if (address == OUTSIDE)
-		fputs(" X:0", stdout);
+		text_add_string(out, " X:0");
 	else
-		printf(" %" PRIx64, address);
+		feedback_add_number(out, " ", address, 16);
 }
 
 /* It frees the rows. */
 static void print_bolt(struct rows *rows, char letter)
 {
+	struct text out = {};
+
 	feedback_sort_rows(rows);
 	vec_for_each(row, rows) {
-		putchar(letter);
-		print_bolt_address(row->from);
-		print_bolt_address(row->to);
-		printf(" %" PRIu64, row->times);
+		text_add(&out, &letter, 1);
+		add_bolt_address(&out, row->from);
+		add_bolt_address(&out, row->to);
+		feedback_add_number(&out, " ", row->times, 10);
 		if (letter == 'B')
-			printf(" %" PRIu64, row->mispredicted);
-		putchar('\n');
+			feedback_add_number(&out, " ", row->mispredicted, 10);
+		feedback_end_line(&out, row + 1 == rows->at + rows->len);
 	}
+	free(out.data);
 	free(rows->at);
 }
 
