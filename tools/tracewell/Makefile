@@ -38,7 +38,10 @@ PACKAGES := $(OBJ)/.packages$(LINK_STATIC)
 
 LIBRARY := $(wildcard lib/*.c lib/*/*.c)
 LIVE := $(wildcard live/*.c live/doctor/*.c live/pack/*.c)
-SOURCES := main.c $(wildcard cmd/*.c) $(LIVE) $(LIBRARY) $(if $(LINK_STATIC),static/elfutils.c)
+SOURCES := main.c $(wildcard cmd/*.c) $(LIVE) $(LIBRARY)
+ifeq ($(STATIC),1)
+SOURCES := $(filter-out lib/code/debuginfod.c,$(SOURCES)) $(wildcard static/*.c)
+endif
 PACKET_FUZZ := tests/packet-fuzz.c $(wildcard lib/packet/*.c)
 PACKET_TEST := tests/packet-test.c $(PACKET_FUZZ)
 FUZZ_SECONDS ?= 3600

@@ -6,8 +6,9 @@
 #include "cli/table.h"
 #include "cli/usage.h"
 #include "decode.h"
+#include "export/stack.h"
 
-#define FORMAT_NAMES	"autofdo, llvm, bolt, folded or chrome"
+#define FORMAT_NAMES	"autofdo, llvm, bolt, folded, chrome, callgrind, pprof or lcov"
 #define NOTHING_MATCHES "nothing matches --cpu, --pid, --tid, --comms, --dsos and --time"
 
 enum report_view {
@@ -15,20 +16,21 @@ enum report_view {
 	VIEW_CACHE_LINE,
 	VIEW_ADDRESS,
 	VIEW_LATENCY,
+	VIEW_CALLS,
 };
 
 /* The options, and one of the recordings that they name. */
 struct session {
 	const char *input, *output;
 	DECLARE_VEC(const char *) inputs; /* each -i */
-	const char *format;
+	const char *format, *function;
 	struct search search;
 	struct filter filter;
 	struct time_ranges time_seconds, time_shares; /* --time, as it was given */
 	unsigned int groups;
 	enum report_view view;
 	int threads;
-	bool csv, use_opencsd;
+	bool csv, use_opencsd, allow_holes;
 
 	struct recording recording;
 	struct totals totals;
@@ -47,6 +49,10 @@ int cmd_branches(int argc, char **argv);
 int cmd_samples(int argc, char **argv);
 int cmd_export(int argc, char **argv);
 
+/* report --view calls, which returns an exit status; and export --format lcov. */
+int report_calls(const struct sessions *sessions);
+bool export_coverage(const struct sessions *sessions, const struct choice *choice);
+
 /* Exits on --help and on wrong usage. */
 void options_parse(struct session *session, int argc, char **argv);
 
@@ -62,6 +68,9 @@ int sessions_close(const struct sessions *sessions);
 /* The same for a command that reads one recording. */
 struct session *session_open(int argc, char **argv, enum trace_kind kind);
 void session_decode(struct session *session, struct visitor *visitor);
+/* Tells @listener of every call in the binaries of @choice, and returns their instructions. */
+u64 session_follow(struct session *session, const struct choice *choice,
+		   const struct stack_listener *listener);
 /* Decodes for a visitor that prints rows of @columns to the table in its shared field. */
 int session_list(struct session *session, struct visitor *visitor, const struct column *columns);
 /* Says on standard error what did not decode. Returns whether anything did. */

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tracewell export: profiles and timelines for other tools. */
+#include <unistd.h>
+
 #include "base/scan.h"
 #include "cli/output.h"
 #include "cmd/command.h"
-#include "export/calls.h"
+#include "export/callgrind.h"
 #include "export/chrome.h"
 #include "export/counts.h"
 #include "export/feedback.h"
 #include "export/folded.h"
-#include "export/stack.h"
+#include "export/pprof.h"
 
 struct request;
 
@@ -215,42 +217,112 @@ static bool export_counts(struct request *request)
 
 static u64 export_follow(struct session *session, const struct choice *choice, void *listener)
 {
-	const struct filter asked = session->filter;
-	struct visitor visitor;
-	struct calls *calls = calls_open(&session->recording, &session->filter, choice, listener,
-					 session->threads, &visitor);
-	struct stack_totals totals;
-
-	session_decode(session, &visitor);
-	totals = calls_close(calls);
-	session->filter = asked;
-	if (totals.too_deep)
-		complain("deep stack (%" PRIu64 "): beyond %d frames, the callers are [unknown]",
-			 totals.too_deep, MAX_DEPTH);
-	return totals.instructions;
+	return session_follow(session, choice, listener);
 }
 
-static bool export_stacks(struct request *request)
+static const struct session *input_of_kind(const struct request *request, enum trace_kind kind)
+{
+	vec_for_each(session, &request->sessions.all)
+		if ((*session)->recording.metadata.kind == kind)
+			return *session;
+	return NULL;
+}
+
+static bool has_only_trace(const struct request *request, const char *what_needs)
+{
+	const struct session *sampled = input_of_kind(request, TRACE_SPE);
+
+	return !sampled || complain("%s holds SPE samples; %s branch trace (cs_etm)",
+				    sampled->input, what_needs);
+}
+
+/* Returns whether there is a @total. Otherwise it says why not. */
+static bool check_total(const struct request *request, u64 total)
 {
 	const struct filter *filter = &request->sessions.all.at[0]->filter;
 	bool filtered = filter->cpus.count || filter->times.len || filter->pids.len ||
 			filter->tids.len || filter->comms.len;
-	struct stack_listener listener;
-	u64 instructions;
 
-	vec_for_each(session, &request->sessions.all)
-		if ((*session)->recording.metadata.kind == TRACE_SPE)
-			return complain(
-				"%s holds SPE samples; call stacks need branch trace (cs_etm)",
-				(*session)->input);
-	listener = request->format->open();
-	instructions = export_each(request, export_follow, &listener);
-	request->format->close(&listener, instructions);
-	if (instructions || !request->decoded)
-		return instructions;
+	if (total || !request->decoded)
+		return total;
 	if (request->choice.name && !filtered)
 		return export_lacks_choice(request);
 	return complain("%s%s", NOTHING_MATCHES, request->choice.name ? " in that binary" : "");
+}
+
+static bool export_stacks(struct request *request)
+{
+	struct stack_listener listener;
+	u64 instructions;
+
+	if (!has_only_trace(request, "call stacks need"))
+		return false;
+	listener = request->format->open();
+	instructions = export_each(request, export_follow, &listener);
+	request->format->close(&listener, instructions);
+	return check_total(request, instructions);
+}
+
+static u64 export_costs(struct session *session, const struct choice *choice, void *shared)
+{
+	const struct stack_listener *listener = shared;
+	struct callgrind *callgrind = listener->shared;
+	u64 before = callgrind->instructions;
+	struct visitor visitor;
+
+	hits_visit(&callgrind->hits, &visitor);
+	session_decode(session, &visitor);
+	session_follow(session, choice, listener);
+	return callgrind->instructions - before;
+}
+
+static bool export_callgrind(struct request *request)
+{
+	struct stack_listener listener;
+	struct callgrind callgrind;
+	u64 instructions;
+
+	if (!has_only_trace(request, "callgrind needs"))
+		return false;
+	listener = callgrind_open(&callgrind);
+	instructions = export_each(request, export_costs, &listener);
+	callgrind_close(&callgrind);
+	return check_total(request, instructions);
+}
+
+static u64 export_pprof_input(struct session *session, const struct choice *choice, void *shared)
+{
+	struct pprof *pprof = shared;
+	struct stack_listener listener = pprof_listener(pprof);
+	u64 before = pprof->file.total;
+	struct visitor visitor;
+
+	if (!pprof->file.is_sampled)
+		return session_follow(session, choice, &listener);
+	pprof_visit(pprof, &visitor);
+	session_decode(session, &visitor);
+	pprof_write_samples(pprof, choice);
+	return pprof->file.total - before;
+}
+
+static bool export_pprof(struct request *request)
+{
+	struct pprof pprof = { .file.is_sampled = input_of_kind(request, TRACE_SPE) };
+	u64 total;
+
+	if (input_of_kind(request, TRACE_ETM) && !has_only_trace(request, "they have no sum with"))
+		return false;
+	if (isatty(STDOUT_FILENO))
+		return complain("a pprof profile is not text; name a file with -o");
+	total = export_each(request, export_pprof_input, &pprof);
+	pprof_close(&pprof.file);
+	return check_total(request, total);
+}
+
+static bool export_lcov(struct request *request)
+{
+	return has_only_trace(request, "coverage needs") &&
+	       export_coverage(&request->sessions, &request->choice);
 }
 
 static const struct format formats[] = {
@@ -259,6 +331,9 @@ static const struct format formats[] = {
 	{ "bolt", export_counts, feedback_bolt, .one_binary = true },
 	{ "folded", export_stacks, .open = folded_open, .close = folded_close },
 	{ "chrome", export_stacks, .open = chrome_open, .close = chrome_close, .one_input = true },
+	{ "callgrind", export_callgrind },
+	{ "pprof", export_pprof },
+	{ "lcov", export_lcov },
 };
 
 static const struct format *choose_format(const struct session *options)
@@ -274,6 +349,8 @@ static const struct format *choose_format(const struct session *options)
 		complain("--format takes " FORMAT_NAMES ", not '%s'", options->format);
 	else if (format->one_input && options->inputs.len > 1)
 		complain("a timeline is of one recording; give -i once");
+	else if (options->allow_holes && format->run != export_lcov)
+		complain("only lcov takes --allow-holes; the other formats never refuse them");
 	else
 		return format;
 	usage_refuse("export");

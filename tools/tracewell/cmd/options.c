@@ -13,7 +13,8 @@
 #define MAX_THREADS	256
 #define DEFAULT_THREADS 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define SORT_KEYS	"symbol, dso, comm, tgid, thread, pid, cpu and line"
+#define SORT_KEYS	"symbol, dso, comm, tgid, thread, pid, cpu, line and address"
+#define VIEWS		"calls, cacheline, address or latency"
 #define COMM_LENGTH	15
 #define LIST_FILE	"file://"
 #define LISTS		"info report branches samples"
@@ -21,11 +22,14 @@
 static const struct option_row rows[] = {
 	{ "format", "FORMAT", 'F', FORMAT_NAMES, "export" },
 	{ "binary", "NAME", 'B', "only this one: a file, a name or a build ID", "export" },
+	{ "allow-holes", NULL, 'H', "give coverage even if trace is missing", "export" },
 	{ "input", "FILE", 'i', "the recording, or - for a pipe (default: perf.data)" },
 	{ "output", "FILE", 'o', "write here, not to standard output" },
 	{ "csv", NULL, 'V', "print RFC 4180, not a table", LISTS },
 	{ "sort", "KEYS", 's', "group by " SORT_KEYS, "report" },
-	{ "view", "VIEW", 'v', "of SPE: cacheline, address or latency", "report" },
+	{ "view", "VIEW", 'v', "calls; or of SPE, cacheline, address or latency", "report" },
+	{ "function", "NAME", 'N', "only this one; with --view calls, its longest calls",
+	  "report" },
 	{ "data-source", "ENC", 'D', "what SPE's codes mean, as 0=l1d,8=l2, or a file" },
 	{ "cpu", "LIST", 'C', "only these CPUs, as 0,2-3" },
 	{ "pid", "LIST", 'p', "only these processes" },
@@ -134,6 +138,7 @@ static bool parse_groups(unsigned int *groups, const char *text)
 		{ "cpu", GROUP_CPU },
 		{ "line", GROUP_LINE | GROUP_SYMBOL | GROUP_DSO },
 		{ "srcline", GROUP_LINE | GROUP_SYMBOL | GROUP_DSO },
+		{ "address", GROUP_ADDRESS | GROUP_SYMBOL | GROUP_DSO },
 	};
 
 	do {
@@ -156,6 +161,7 @@ static bool parse_view(enum report_view *view, const char *text)
 		[VIEW_CACHE_LINE] = "cacheline",
 		[VIEW_ADDRESS] = "address",
 		[VIEW_LATENCY] = "latency",
+		[VIEW_CALLS] = "calls",
 	};
 
 	for (*view = VIEW_CACHE_LINE; *view < ARRAY_SIZE(names); ++*view)
@@ -230,6 +236,14 @@ static bool options_take(void *request, int key, const char *text)
 	case 'V':
 		session->csv = true;
 		return true;
+	case 'H':
+		session->allow_holes = true;
+		return true;
+	case 'N':
+		if (session->function)
+			return complain("--function takes one function");
+		session->function = copy_name(text, strlen(text));
+		return *session->function || complain("--function takes the name of a function");
 	case 'O':
 		session->use_opencsd = true;
 		return true;
@@ -238,7 +252,7 @@ static bool options_take(void *request, int key, const char *text)
 		       complain("--sort takes " SORT_KEYS ", not '%s'", text);
 	case 'v':
 		return parse_view(&session->view, text) ||
-		       complain("--view takes cacheline, address or latency, not '%s'", text);
+		       complain("--view takes " VIEWS ", not '%s'", text);
 	case 'D':
 		return parse_encoding(&session->recording.given_encoding, text);
 	case 'C':
@@ -292,6 +306,10 @@ void options_parse(struct session *session, int argc, char **argv)
 		ok = complain("unexpected '%s'; name a recording with -i", argv[optind]);
 	else if (session->groups && session->view != VIEW_CODE)
 		ok = complain("--view has its own order, and takes no --sort");
+	else if (session->function && session->view != VIEW_CODE && session->view != VIEW_CALLS)
+		ok = complain("of the views, only calls takes --function");
+	else if (session->function && session->view == VIEW_CALLS && session->inputs.len > 1)
+		ok = complain("a call's span is of one recording; give -i once");
 	if (!ok)
 		usage_refuse(argv[0]);
 	if (!session->inputs.len)

@@ -15,7 +15,6 @@
 #define BAR	   "##############################"
 #define BAR_WIDTH  ((int)sizeof(BAR) - 1)
 
-#define MAX_COLUMNS 32
 #define COUNT_WIDTH 12
 
 struct missing {
@@ -376,11 +375,12 @@ static const char *const percentile_names[] = { "lat_p50", "lat_p90", "lat_p99" 
 
 /* One function lays out both the header and the rows, so that they cannot disagree. */
 struct layout {
+	const struct sessions *sessions;
 	const struct profile *profile;
 	unsigned int groups;
-	bool csv, sampled;
+	bool csv, sampled, has_inlined;
 	bool has_source[TW_SPE_NR_SOURCES];
-	int symbol_width;
+	int symbol_width, dso_width, address_width;
 	struct column columns[MAX_COLUMNS];
 	int nr_columns;
 	bool naming;
@@ -399,10 +399,10 @@ static void lay_out_code(struct layout *layout, const struct profile_row *row)
 {
 	if (report_column(layout, "symbol",
 			  layout->groups & GROUP_SYMBOL ? -layout->symbol_width : 0))
-		cell_text(&layout->cursor,
+		cell_name(&layout->cursor,
 			  row->key.linked_name || layout->csv ? row->symbol : "(no symbol)");
-	if (report_column(layout, "dso", layout->groups & GROUP_DSO ? -1 : 0))
-		cell_text(&layout->cursor, row->dso);
+	if (report_column(layout, "dso", layout->groups & GROUP_DSO ? -layout->dso_width : 0))
+		cell_path(&layout->cursor, row->dso);
 }
 
 static void lay_out_groups(struct layout *layout, const struct profile_key *key)
@@ -424,9 +424,12 @@ static void lay_out_groups(struct layout *layout, const struct profile_key *key)
 	if (layout->groups & GROUP_LINE && report_column(layout, "line", -40)) {
 		char *line = key->file ? xasprintf("%s:%d", key->file, key->line) : NULL;
 
-		cell_text(cursor, line);
+		cell_path(cursor, line);
 		free(line);
 	}
+	if (layout->groups & GROUP_ADDRESS &&
+	    report_column(layout, "address", -layout->address_width))
+		cell_hex(cursor, key->build, key->instruction);
 }
 
 static void lay_out_memory(struct layout *layout, const struct profile_sums *sums)
@@ -465,6 +468,20 @@ static void lay_out(struct layout *layout, const struct profile_row *row)
 	lay_out_groups(layout, &row->key);
 	if (!layout->csv)
 		lay_out_code(layout, row);
+	if (layout->groups & GROUP_LINE && report_column(layout, "inlined", -layout->has_inlined))
+		cell_name(&layout->cursor, layout->csv ? row->key.inlined : row->inlined_briefly);
+}
+
+static void lay_out_rows(struct cursor *cursor, const void *context)
+{
+	struct layout layout = *(const struct layout *)context;
+
+	layout.cursor = *cursor;
+	/* These come first, since few people read a long table to its end. */
+	if (!layout.csv)
+		report_holes(layout.sessions, cursor->out, cursor->table->columns->width);
+	vec_for_each(row, &layout.profile->rows)
+		lay_out(&layout, *row);
 }
 
 static const struct session *first_of_kind(const struct sessions *sessions, enum trace_kind kind)
@@ -478,45 +495,52 @@ static const struct session *first_of_kind(const struct sessions *sessions, enum
 static void report_print(const struct sessions *sessions, const struct profile *profile)
 {
 	struct layout layout = {
+		.sessions = sessions,
 		.profile = profile,
 		.groups = profile->groups,
 		.csv = sessions->all.at[0]->csv,
 		.sampled = first_of_kind(sessions, TRACE_SPE),
 		.symbol_width = 12,
+		.dso_width = 1,
+		.address_width = 8,
 		.naming = true,
 	};
-	const struct table table = { layout.columns, layout.csv };
-	struct text out = {};
+	size_t longest_dso = 0;
 
 	vec_for_each(row, &profile->rows) {
+		layout.has_inlined |= !!(*row)->key.inlined;
+		longest_dso = max(longest_dso, strlen((*row)->dso));
+		while (layout.address_width < 18 &&
+		       (*row)->key.instruction >> 4 * (layout.address_width - 2))
+			layout.address_width++;
 		layout.symbol_width = (int)max(layout.symbol_width,
 					       min(strlen((*row)->symbol), 40));
 		for (int i = 0; i < TW_SPE_NR_SOURCES; i++)
 			layout.has_source[i] |= !!(*row)->sums.sources[i];
 	}
+	if (layout.has_inlined)
+		layout.dso_width = (int)min(longest_dso, 40);
 	lay_out(&layout, &(struct profile_row){});
 	layout.naming = false;
-	layout.cursor = (struct cursor){ &table, &out };
 	if (profile->rows.len || layout.csv)
-		table_header(&table, &out);
-	/* These come first, since few people read a long table to its end. */
-	if (profile->rows.len && !layout.csv)
-		report_holes(sessions, &out, COUNT_WIDTH);
-	vec_for_each(row, &profile->rows)
-		lay_out(&layout, *row);
-	table_print(&out);
+		table_show(layout.columns, layout.csv, lay_out_rows, &layout);
 }
 
-static void report_code(const struct sessions *sessions)
+/* Returns false if the function of --function never ran. */
+static bool report_code(const struct sessions *sessions)
 {
 	const struct session *traced = first_of_kind(sessions, TRACE_ETM);
 	const struct session *sampled = first_of_kind(sessions, TRACE_SPE);
 	struct profile profile = {
 		.groups = sessions->all.at[0]->groups ?: GROUP_SYMBOL | GROUP_DSO,
+		.function = sessions->all.at[0]->function,
 		.several = sessions->all.len > 1,
 	};
 	struct visitor visitor = {};
+	bool found;
 
+	if (profile.function)
+		profile.groups |= GROUP_SYMBOL | GROUP_DSO;
 	if (traced && sampled) {
 		complain("%s holds branch trace and %s holds SPE samples, which have no sum",
 			 traced->input, sampled->input);
@@ -529,8 +553,11 @@ static void report_code(const struct sessions *sessions)
 		session_unload(*session);
 	}
 	profile_sort(&profile);
-	report_print(sessions, &profile);
+	found = profile.rows.len || !profile.function;
+	if (found)
+		report_print(sessions, &profile);
 	profile_free(&profile);
+	return found;
 }
 
 int cmd_report(int argc, char **argv)
@@ -540,12 +567,22 @@ int cmd_report(int argc, char **argv)
 	static struct sessions sessions;
 
 	options_parse(&options, argc, argv);
-	sessions_open(&sessions, &options, options.view == VIEW_CODE ? TRACE_NONE : TRACE_SPE);
-	if (options.view == VIEW_CODE)
-		report_code(&sessions);
-	else if (options.view == VIEW_LATENCY)
+	sessions_open(&sessions, &options,
+		      options.view == VIEW_CODE	 ? TRACE_NONE :
+		      options.view == VIEW_CALLS ? TRACE_ETM :
+						   TRACE_SPE);
+	if (options.view == VIEW_CALLS)
+		return report_calls(&sessions);
+	if (options.view == VIEW_LATENCY) {
 		report_latency(&sessions);
-	else
+	} else if (options.view != VIEW_CODE) {
 		report_data(&sessions);
+	} else if (!report_code(&sessions)) {
+		vec_for_each(session, &sessions.all)
+			session_summarise(*session);
+		complain("no function '%s' ran; if it was inlined, choose its caller",
+			 options.function);
+		return STATUS_UNUSABLE;
+	}
 	return sessions_close(&sessions);
 }

@@ -3,6 +3,7 @@
 
 #include "cli/output.h"
 #include "cmd/command.h"
+#include "export/calls.h"
 
 #define BRIEF_BINARIES 5
 
@@ -75,6 +76,24 @@ void session_decode(struct session *session, struct visitor *visitor)
 {
 	visitor->use_opencsd = session->use_opencsd;
 	decode(&session->recording, &session->filter, visitor, session->threads, &session->totals);
+}
+
+u64 session_follow(struct session *session, const struct choice *choice,
+		   const struct stack_listener *listener)
+{
+	const struct filter asked = session->filter;
+	struct visitor visitor;
+	struct calls *calls = calls_open(&session->recording, &session->filter, choice, listener,
+					 session->threads, &visitor);
+	struct stack_totals totals;
+
+	session_decode(session, &visitor);
+	totals = calls_close(calls);
+	session->filter = asked;
+	if (totals.too_deep)
+		complain("deep stack (%" PRIu64 "): beyond %d frames, the callers are [unknown]",
+			 totals.too_deep, MAX_DEPTH);
+	return totals.instructions;
 }
 
 int session_list(struct session *session, struct visitor *visitor, const struct column *columns)

@@ -18,7 +18,7 @@ from perfdata import Recording
 from timeline import slices
 
 BASE = 0x400000
-FORMATS = "autofdo", "llvm", "bolt", "folded", "chrome"
+FORMATS = "autofdo", "llvm", "bolt", "folded", "chrome", "callgrind", "pprof", "lcov"
 LOOP = "main: nop\nb main"
 ETM = Etm()
 SEVEN_TURNS = "1\n400000-400004:7\n1\n400004->400000:7\n"
@@ -176,7 +176,7 @@ def test_export_that_is_interrupted_leaves_the_output():
 def test_export_usage():
     record("perf.data", Program("app", LOOP), 3)
     same(export(" BOLT ")[0], export("bolt")[0])
-    for wrong in ([], ["--format=pprof"], ["--format=bolt", "--csv"], ["--format=bolt", "--tid=x"]):
+    for wrong in ([], ["--format=gprof"], ["--format=bolt", "--csv"], ["--format=bolt", "--tid=x"]):
         tool("export", *wrong, status=2)
     tool("report", "--format=bolt", status=2)
     assert "--binary takes one" in export("autofdo", "--binary=lib", "--binary=app", status=2)[1]

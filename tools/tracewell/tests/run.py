@@ -5,6 +5,7 @@ import sys
 
 import bias
 import binaries
+import calls
 import cases
 import differential
 import export
@@ -19,11 +20,14 @@ import output
 import peer
 import recorders
 import records
+import sources
 import sums
+import viewers
 from harness import tap, tests_of
 
 MODULES = files, binaries, output, records, memory, maps, differential, export, kernel, peer, fuzz
 TESTS = cases.tests() + [test for module in MODULES for test in tests_of(vars(module))]
 TESTS += tests_of(vars(bias)) + tests_of(vars(layers))
 TESTS += tests_of(vars(recorders)) + tests_of(vars(sums)) + tests_of(vars(manual))
+TESTS += [test for module in (calls, sources, viewers) for test in tests_of(vars(module))]
 tap([test for test in TESTS if all(word in test[0] for word in sys.argv[1:])])

@@ -11,9 +11,12 @@ struct column {
 	int width;
 };
 
+#define MAX_COLUMNS 32
+
 struct table {
 	const struct column *columns; /* up to one with no name */
 	bool csv;
+	struct name_widths *widths; /* for table_show(), on a terminal */
 };
 
 /* Where the next cell goes. A row ends by itself after its last. */
@@ -26,8 +29,16 @@ struct cursor {
 
 void table_header(const struct table *table, struct text *out);
 void table_print(struct text *out);
+/*
+ * Prints the header and the rows. On a terminal it calls @add_rows twice, and narrows the @columns
+ * of cell_name() and cell_path() until a row fits.
+ */
+void table_show(struct column *columns, bool csv,
+		void (*add_rows)(struct cursor *cursor, const void *context), const void *context);
 
 void cell_text(struct cursor *cursor, const char *text);
+void cell_name(struct cursor *cursor, const char *name);
+void cell_path(struct cursor *cursor, const char *path);
 void cell_number(struct cursor *cursor, bool known, u64 value);
 void cell_hex(struct cursor *cursor, bool known, u64 value);
 void cell_time(struct cursor *cursor, u64 nanoseconds);

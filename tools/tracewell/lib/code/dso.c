@@ -2,6 +2,7 @@
 #include <search.h>
 
 #include "code/find.h"
+#include "code/unwind.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define DELETED	    " (deleted)"
@@ -278,10 +279,11 @@ static void load_image(struct dso *dso)
 static void load_symbols(struct dso *dso)
 {
 	struct symbols *symbols = &dso->symbols;
+	bool is_stripped = !symbols_read_elf(symbols, dso->image, SHT_SYMTAB) &&
+			   !symbols_read_elf(symbols, find_debug_anywhere(dso), SHT_SYMTAB);
 	u64 linked;
 
-	if (!symbols_read_elf(symbols, dso->image, SHT_SYMTAB) &&
-	    !symbols_read_elf(symbols, dso->debug, SHT_SYMTAB) && !read_stripped(dso))
+	if (is_stripped && !read_stripped(dso))
 		find_symbol_list(dso);
 	if (dso->image)
 		symbols_read_plt(symbols, dso->image);
@@ -289,6 +291,13 @@ static void load_symbols(struct dso *dso)
 	if (linked && dso->anchor_address)
 		dso->slide = dso->anchor_address - linked;
 	symbols_sort(symbols);
+	if (is_stripped && dso->image && dso->owner == OWNER_USER)
+		unwind_add_functions(symbols, dso->image, lbasename(dso->name));
+}
+
+static bool try_lines(struct dso *dso, const struct image *image)
+{
+	return image && lines_read(&dso->lines, image, find_shared_debug(dso, image));
 }
 
 static void dso_load(struct dso *dso, enum part part)
@@ -303,8 +312,8 @@ static void dso_load(struct dso *dso, enum part part)
 		load_image(dso);
 	if (missing & PART_SYMBOLS)
 		load_symbols(dso);
-	if (missing & PART_LINES && !lines_read(&dso->lines, dso->image))
-		lines_read(&dso->lines, dso->debug);
+	if (missing & PART_LINES && !try_lines(dso, dso->image))
+		try_lines(dso, find_debug_anywhere(dso));
 	if (missing & PART_PATCHES && dso->image)
 		patches_read(&dso->patches, dso->image);
 	dso->loaded |= missing;
@@ -316,6 +325,7 @@ void dso_unload(struct dso *dso)
 	if (dso->kind == DSO_FILELESS)
 		return;
 	symbols_free(&dso->symbols);
+	sources_free(&dso->sources);
 	lines_free(&dso->lines);
 	free(dso->patches.all.at);
 	dso->patches = (struct patches){};
@@ -325,8 +335,11 @@ void dso_unload(struct dso *dso)
 		image_close(dso->debug);
 	if (dso->mini_debug)
 		image_close(dso->mini_debug);
+	if (dso->shared_debug)
+		image_close(dso->shared_debug);
 	fit_free(dso->fit);
 	dso->fit = NULL;
+	dso->shared_debug = NULL;
 	dso->mini_debug = NULL;
 	dso->image = NULL;
 	dso->debug = NULL;
@@ -377,6 +390,17 @@ const struct lines *dso_lines(struct dso *dso)
 {
 	dso_load(dso, PART_LINES);
 	return &dso->lines;
+}
+
+struct source dso_source(struct dso *dso, u64 address, u64 *end)
+{
+	const struct lines *lines = dso_lines(dso);
+	struct source source;
+
+	pthread_mutex_lock(&dso->lock);
+	source = sources_find(&dso->sources, lines, address, end);
+	pthread_mutex_unlock(&dso->lock);
+	return source;
 }
 
 const struct patches *dso_patches(struct dso *dso)

@@ -11,6 +11,7 @@
 #include "code/fit.h"
 #include "code/lines.h"
 #include "code/patches.h"
+#include "code/sources.h"
 #include "code/symbols.h"
 
 /* Where the user says that binaries are. Each may be NULL. */
@@ -96,6 +97,7 @@ struct dso {
 	pthread_mutex_t lock;
 	atomic_uint loaded;
 	struct image *image, *debug;
+	struct image *shared_debug; /* what dwz has moved out of several debug files */
 	struct image *mini_debug; /* from .gnu_debugdata */
 	char *rejected; /* why a file that was found is not used */
 	enum trust trust;
@@ -108,6 +110,7 @@ struct dso {
 	struct dso *same_as; /* the binary that replaces this one in every map */
 	struct symbols symbols;
 	struct lines lines;
+	struct sources_index sources;
 	struct patches patches;
 	atomic_ulong missed; /* how often decoding needed its code and had none */
 };
@@ -152,6 +155,8 @@ const struct image *dso_image(struct dso *dso);
 const struct build_id *dso_build_id(struct dso *dso);
 const struct symbols *dso_symbols(struct dso *dso);
 const struct lines *dso_lines(struct dso *dso);
+/* Also lowers @end to the first address for which the result may differ. */
+struct source dso_source(struct dso *dso, u64 address, u64 *end);
 const struct patches *dso_patches(struct dso *dso);
 
 /*

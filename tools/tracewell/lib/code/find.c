@@ -8,6 +8,7 @@
 #include <time.h>
 #include <zlib.h>
 
+#include "code/debuginfod.h"
 #include "code/dso.h"
 #include "code/find.h"
 #include "code/symbols.h"
@@ -298,6 +299,66 @@ static void find_debug(struct dso *dso)
 		try_debug(dso, xasprintf("%.*s%s", found_in, image->path, link), crc);
 	}
 	free(root);
+}
+
+static char *find_remote(const struct dso *dso, const struct listed_id *id)
+{
+	if (!build_id_is_set(&id->id) || !debuginfod_is_wanted())
+		return NULL;
+	return debuginfod_fetch(&id->id, id->size);
+}
+
+const struct image *find_debug_anywhere(struct dso *dso)
+{
+	char *path;
+
+	if (dso->debug || !dso->image)
+		return dso->debug;
+	path = find_remote(dso, &(struct listed_id){ dso->image->id, dso->image->id_size });
+	if (path)
+		try_debug(dso, path, 0);
+	return dso->debug;
+}
+
+/* It frees @path, which may be NULL. */
+static void try_shared_debug(struct dso *dso, const struct listed_id *id, char *path)
+{
+	struct image *image = path && !dso->shared_debug ? image_open(path) : NULL;
+
+	if (image && build_id_equal(&image->id, &id->id))
+		dso->shared_debug = image;
+	else if (image)
+		image_close(image);
+	free(path);
+}
+
+/* The section holds a path, which may be relative to its own file, and then a build ID. */
+const struct image *find_shared_debug(struct dso *dso, const struct image *debug)
+{
+	GElf_Shdr header;
+	const Elf_Data *data = elf_getdata(image_section(debug, ".gnu_debugaltlink", &header),
+					   NULL);
+	const char *link = data ? data->d_buf : NULL;
+	size_t len = link ? strnlen(link, data->d_size) + 1 : 0;
+	struct listed_id id = {};
+	char *root, *real;
+
+	if (!link || len >= data->d_size)
+		return NULL;
+	id.size = min(data->d_size - len, BUILD_ID_SIZE);
+	memcpy(id.id.bytes, link + len, id.size);
+	root = concat(find_symfs(dso), DEBUG_ROOT, NULL);
+	real = lrealpath(debug->path);
+	try_shared_debug(dso, &id,
+			 *link == '/' ?
+				 concat(find_symfs(dso), link, NULL) :
+				 xasprintf("%.*s%s", (int)(lbasename(real) - real), real, link));
+	try_shared_debug(dso, &id, build_id_path(root, &id, ".debug"));
+	if (!dso->shared_debug)
+		try_shared_debug(dso, &id, find_remote(dso, &id));
+	free(real);
+	free(root);
+	return dso->shared_debug;
 }
 
 struct found_file {

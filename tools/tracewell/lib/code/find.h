@@ -8,6 +8,11 @@
 /* Sets the image and the separate debug file of @dso, or says why one was rejected. */
 void find_images(struct dso *dso);
 
+/* Returns the separate debug file of @dso, or NULL. If none is at hand, it asks debuginfod. */
+const struct image *find_debug_anywhere(struct dso *dso);
+/* Returns the file that @debug names in its .gnu_debugaltlink, or NULL. */
+const struct image *find_shared_debug(struct dso *dso, const struct image *debug);
+
 /* Notes the file of @dso in search.found, for other recordings that have its build ID. */
 void find_share(const struct dso *dso);
 bool find_has_shared(const struct dso *dso);

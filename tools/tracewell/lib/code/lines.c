@@ -85,12 +85,13 @@ static int lines_by_address(const void *left, const void *right)
 void lines_free(struct lines *lines)
 {
 	dwarf_end(lines->dwarf);
+	dwarf_end(lines->shared);
 	free(lines->all.at);
 	*lines = (struct lines){};
 }
 
 /* Reads every unit, since clang writes no index of their addresses. */
-bool lines_read(struct lines *lines, const struct image *image)
+bool lines_read(struct lines *lines, const struct image *image, const struct image *shared)
 {
 	Dwarf_CU *cu = NULL;
 	bool starts_at_zero;
@@ -101,6 +102,9 @@ bool lines_read(struct lines *lines, const struct image *image)
 		return false;
 	starts_at_zero = image_section(image, ".text", &text) && !text.sh_addr;
 	lines->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	lines->shared = shared ? dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL) : NULL;
+	if (lines->dwarf && lines->shared)
+		dwarf_setalt(lines->dwarf, lines->shared);
 	while (lines->dwarf && !dwarf_get_units(lines->dwarf, cu, &cu, NULL, NULL, &unit, NULL))
 		read_unit(lines, &unit, starts_at_zero);
 	if (!lines->all.len)

@@ -16,12 +16,12 @@ struct line {
 };
 
 struct lines {
-	Dwarf *dwarf;
+	Dwarf *dwarf, *shared;
 	DECLARE_VEC(struct line) all;
 };
 
-/* Returns whether @image has any. */
-bool lines_read(struct lines *lines, const struct image *image);
+/* Returns whether @image has any. @shared is the file of its .gnu_debugaltlink, or NULL. */
+bool lines_read(struct lines *lines, const struct image *image, const struct image *shared);
 void lines_free(struct lines *lines);
 
 /* Also lowers @end to the first address for which the result differs. */

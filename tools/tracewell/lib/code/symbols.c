@@ -4,9 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/strings.h"
+#include "code/names.h"
 #include "code/symbols.h"
-
-#include <libiberty/demangle.h>
 
 #define PLT_HEADER_SIZE	 32
 #define LONGEST_FUNCTION KIB(256) /* kallsyms has no sizes */
@@ -314,14 +313,19 @@ const char *symbol_name(struct symbol *symbol)
 
 	suffix = strchrnul(symbol->name, '@');
 	bare = xstrndup(symbol->name, suffix - symbol->name);
-	demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
-	name = concat(demangled ?: bare, suffix, NULL);
+	demangled = name_demangle(bare);
+	name = concat(demangled, suffix, NULL);
 	ready = __sync_val_compare_and_swap(&symbol->readable, NULL, name);
 	if (ready)
 		free(name);
 	free(demangled);
 	free(bare);
 	return ready ?: name;
+}
+
+bool symbol_is_called(struct symbol *symbol, const char *typed)
+{
+	return symbol && (!strcmp(symbol->name, typed) || name_matches(symbol_name(symbol), typed));
 }
 
 struct map_entry {

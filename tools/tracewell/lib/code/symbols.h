@@ -50,6 +50,8 @@ struct symbol *symbols_find(const struct symbols *symbols, u64 address, u64 *end
 
 /* Demangled; empty for NULL. */
 const char *symbol_name(struct symbol *symbol);
+/* Whether @typed is its linked name, or what name_matches() takes. @symbol may be NULL. */
+bool symbol_is_called(struct symbol *symbol, const char *typed);
 
 /* Reads the names of generated code from perf-PID.map. Returns whether the file exists. */
 bool perf_map_read(struct symbols *symbols, const char *path);

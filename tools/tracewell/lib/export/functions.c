@@ -10,8 +10,11 @@ void functions_init(struct functions *functions, const struct choice *choice)
 						.hidden = choice->name };
 	functions->kernel = (struct function){ .name = xstrdup("[kernel]"),
 					       .hidden = choice->name };
-	for (int i = 0; i < NR_REASONS; i++)
+	functions->kernel.number = 1;
+	for (int i = 0; i < NR_REASONS; i++) {
 		functions->holes[i].name = xasprintf("[hole: %s]", reason_texts[i].name);
+		functions->holes[i].number = 2 + i;
+	}
 }
 
 static bool switches_stacks(const char *name)
@@ -55,6 +58,8 @@ static struct function *functions_get(struct functions *functions, struct dso *d
 	function->has_code = dso_image(dso) || dso->has_copy;
 	function->switches = symbol && switches_stacks(symbol->name);
 	function->hidden = !choice_takes(functions->choice, dso);
+	function->number = 2 + NR_REASONS + functions->all.len;
+	function->by_line = functions->wants_lines && !function->hidden && dso_lines(dso)->all.len;
 	return function;
 }
 

@@ -15,7 +15,9 @@ struct function {
 	struct dso *dso;
 	struct symbol *symbol;
 	char *name;
+	u32 number; /* unique in its recording, and the same in every run */
 	bool has_code;
+	bool by_line; /* the listener wants its lines, and its binary has some */
 	bool switches; /* it switches to another coroutine's stack */
 	bool hidden; /* it is outside the binary that the user chose */
 	const void *printed; /* the listener's cached form of the name */
@@ -23,6 +25,7 @@ struct function {
 
 struct functions {
 	const struct choice *choice;
+	bool wants_lines;
 	struct function unknown, kernel, holes[NR_REASONS];
 	struct hash all;
 	struct duplicates duplicates;

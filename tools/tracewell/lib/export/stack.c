@@ -6,36 +6,42 @@
  */
 #include "export/stack.h"
 
-#define MAX_SITES 64 /* return sites kept for each frame; setjmp() is usually called early */
+#define HOLE_DEPTH (2 * MAX_DEPTH) /* above every frame */
+#define MAX_SITES  64 /* return sites kept for each frame; setjmp() is usually called early */
 
 static const struct time_range *range_of(const struct stack *stack)
 {
 	return &stack->stacks->times.at[stack->range];
 }
 
-static void stack_notify(struct stack *stack, struct function *function, bool enters)
+static void stack_notify(struct stack *stack, struct function *function, size_t depth, bool enters)
 {
 	const struct stacks *stacks = stack->stacks;
 	u64 time = min(max(stack->time, range_of(stack)->from), range_of(stack)->to);
 
 	if (!stack->shown || !function || function->hidden)
 		return;
+	stack->depth = depth;
 	(enters ? stacks->listener->enter : stacks->listener->leave)(stack, function, time);
 }
 
 static void stack_show(struct stack *stack)
 {
 	stack->shown = true;
-	vec_for_each(frame, &stack->frames)
-		stack_notify(stack, frame->function, true);
-	stack_notify(stack, stack->hole, true);
+	stack->change = CHANGE_CUT;
+	for (size_t i = 0; i < stack->frames.len; i++)
+		stack_notify(stack, stack->frames.at[i].function, i, true);
+	stack_notify(stack, stack->hole, HOLE_DEPTH, true);
+	stack->change = CHANGE_CALL;
 }
 
 static void stack_hide(struct stack *stack)
 {
-	stack_notify(stack, stack->hole, false);
+	stack->change = CHANGE_CUT;
+	stack_notify(stack, stack->hole, HOLE_DEPTH, false);
 	for (size_t i = stack->frames.len; i--;)
-		stack_notify(stack, stack->frames.at[i].function, false);
+		stack_notify(stack, stack->frames.at[i].function, i, false);
+	stack->change = CHANGE_CALL;
 	stack->shown = false;
 }
 
@@ -46,9 +52,9 @@ static void set_hole(struct stack *stack, struct function *hole)
 		hole = NULL;
 	if (stack->hole == hole)
 		return;
-	stack_notify(stack, stack->hole, false);
+	stack_notify(stack, stack->hole, HOLE_DEPTH, false);
 	stack->hole = hole;
-	stack_notify(stack, hole, true);
+	stack_notify(stack, hole, HOLE_DEPTH, true);
 }
 
 /* The frame that lies @down from the top, or an empty one. */
@@ -74,9 +80,9 @@ static void name_top(struct stack *stack, struct function *function)
 	if (frame->function == function)
 		return;
 	set_hole(stack, NULL);
-	stack_notify(stack, frame->function, false);
+	stack_notify(stack, frame->function, stack->frames.len - 1, false);
 	frame->function = function;
-	stack_notify(stack, function, true);
+	stack_notify(stack, function, stack->frames.len - 1, true);
 }
 
 static void stack_push(struct stack *stack, struct frame frame)
@@ -94,6 +100,14 @@ static void stack_pop(struct stack *stack, size_t count)
 	}
 }
 
+/* Drops every frame, although their calls were not seen to end. */
+static void stack_forget(struct stack *stack)
+{
+	stack->change = CHANGE_CUT;
+	stack_pop(stack, stack->frames.len);
+	stack->change = CHANGE_CALL;
+}
+
 static void push_unknown(struct stack *stack)
 {
 	stack_push(stack, (struct frame){ .untraced = true });
@@ -108,11 +122,6 @@ static struct location location_of(const struct step *step)
 static bool is_at(const struct step *step, struct location location)
 {
 	return step->address == location.address && step->function->dso == location.dso;
-}
-
-static bool starts_function(const struct step *step)
-{
-	return step->function->symbol && step->function->symbol->start == step->address;
 }
 
 static bool starts_program(const struct step *step)
@@ -133,8 +142,8 @@ static bool is_waiting(struct stack *stack)
 /* Starts a new stack. A new thread begins in the middle of clone(), and has no callers. */
 static void stack_restart(struct stack *stack, const struct step *step)
 {
-	stack_pop(stack, stack->frames.len);
-	if (!starts_program(step) && !(step->user && stack->fresh && !starts_function(step)))
+	stack_forget(stack);
+	if (!starts_program(step) && !(step->user && stack->fresh && !step_starts_function(step)))
 		push_unknown(stack);
 	stack_push(stack, (struct frame){});
 }
@@ -154,11 +163,13 @@ static bool unwind_to_exception(struct stack *stack, bool from_user)
 /* The callers are no longer known. In the kernel, the user-space frames below are still valid. */
 static void lose_callers(struct stack *stack, const struct step *step)
 {
+	stack->change = CHANGE_CUT;
 	if (step->user || !unwind_to_exception(stack, true)) {
 		stack_restart(stack, step);
 		return;
 	}
 	name_top(stack, &stack->stacks->functions.unknown);
+	stack->change = CHANGE_CALL;
 	stack_top(stack)->untraced = true;
 	stack_push(stack, (struct frame){});
 }
@@ -231,7 +242,7 @@ static void after_jump(struct stack *stack, const struct step *step)
 {
 	const struct function *source = stack_top(stack)->function;
 
-	if (starts_function(step) || (source && are_parts(source, step->function)))
+	if (step_starts_function(step) || (source && are_parts(source, step->function)))
 		return;
 	if (!unwind_by_link(stack, step) && !unwind_by_site(stack, step))
 		unwind_by_function(stack, step);
@@ -257,7 +268,7 @@ static void after_untraced(struct stack *stack, const struct step *step)
 	if ((stack_top(stack)->untraced && !step->function->has_code) ||
 	    unwind_by_link(stack, step) || !stack_top(stack)->function)
 		return;
-	if (!starts_function(step) &&
+	if (!step_starts_function(step) &&
 	    (unwind_by_site(stack, step) || unwind_by_function(stack, step)))
 		return;
 	if (!stack_top(stack)->linked && !stack_top(stack)->exception &&
@@ -272,7 +283,7 @@ static void after_untraced(struct stack *stack, const struct step *step)
 static bool stack_resumes(const struct frame *frame, const struct step *step)
 {
 	return frame->exception && frame->link.dso == step->function->dso &&
-	       step->address - frame->link.address <= (starts_function(step) ? 0 : 4);
+	       step->address - frame->link.address <= (step_starts_function(step) ? 0 : 4);
 }
 
 static void after_exception(struct stack *stack, const struct step *step)
@@ -291,7 +302,7 @@ static void after_exception(struct stack *stack, const struct step *step)
 	} else if (interrupted->untraced && step->user) {
 		stack_pop(stack, 1);
 		after_untraced(stack, step);
-	} else if (step->user && (starts_function(step) || !step->function->symbol)) {
+	} else if (step->user && (step_starts_function(step) || !step->function->symbol)) {
 		/*
 		 * A signal handler runs in the exception's frame, and replaces one that has
 		 * returned.
@@ -339,6 +350,13 @@ static bool changes_stack(struct stack *stack, const struct step *step)
 	       source->switches && source != step->function;
 }
 
+static bool is_jump(const struct stack *stack, const struct function *from,
+		    const struct function *to)
+{
+	return from && from != to && stack->transfer != STEP_RETURN &&
+	       stack->transfer != STEP_ERET && from->dso && to->dso && !from->hidden && !to->hidden;
+}
+
 static void stack_run(struct stack *stack, const struct step *step)
 {
 	struct stacks *stacks = stack->stacks;
@@ -364,7 +382,10 @@ static void stack_run(struct stack *stack, const struct step *step)
 	if (!step->instructions && stack_top(stack)->untraced)
 		return;
 	stack_top(stack)->untraced = false;
+	if (is_jump(stack, stack_top(stack)->function, step->function))
+		stack->change = CHANGE_JUMP;
 	name_top(stack, step->function);
+	stack->change = CHANGE_CALL;
 	if (!stack->shown || step->function->hidden)
 		return;
 	stacks->totals.instructions += step->instructions;
@@ -378,7 +399,7 @@ static void stack_nest(struct stack *stack, const struct step *step)
 
 	if (stack->frames.len >= MAX_DEPTH) {
 		stack->stacks->totals.too_deep++;
-		stack_pop(stack, stack->frames.len);
+		stack_forget(stack);
 		push_unknown(stack);
 	}
 	if (!exception)
@@ -427,7 +448,7 @@ static void enter_untraced(struct stack *stack)
 /* The thread may have run anywhere since it was last seen. */
 static void lose_all(struct stack *stack)
 {
-	stack_pop(stack, stack->frames.len);
+	stack_forget(stack);
 	set_hole(stack, stack->stacks->last_loss);
 	stack->stopped = true;
 	stack->fresh = false;
@@ -479,6 +500,7 @@ static void pass_time(struct stack *stack, u64 time, bool wanted)
 
 void stack_step(struct stack *stack, const struct step *step, bool wanted)
 {
+	stack->step = step;
 	enter_range(stack, step->time, wanted);
 	if (step->kind == STEP_RUN)
 		apply_losses(stack);
@@ -513,6 +535,18 @@ const char *stack_name(const struct stack *stack, bool present)
 	if (present && stack->context.comm && *stack->context.comm)
 		return stack->context.comm;
 	return thread && thread->name && *thread->name ? thread->name : "[unknown]";
+}
+
+u64 stack_call_site(const struct stack *stack, const struct function *caller, size_t depth)
+{
+	const struct frame *callee;
+
+	if (depth >= stack->depth || depth + 1 >= stack->frames.len)
+		return NO_SITE;
+	callee = &stack->frames.at[depth + 1];
+	if (!caller->dso || callee->link.dso != caller->dso)
+		return NO_SITE;
+	return callee->link.address - (callee->linked ? 4 : 0);
 }
 
 void stack_close(struct stack *stack)

@@ -7,6 +7,7 @@
 #include "visit/filter.h"
 
 #define MAX_DEPTH 16384
+#define NO_SITE	  UINT64_MAX
 
 enum step_kind {
 	STEP_RUN, /* instructions ran from the address; with none, the thread only arrived */
@@ -42,6 +43,13 @@ struct frame {
 	bool untraced; /* unseen code may have made calls from here */
 };
 
+/* Why a frame is entered or left. */
+enum change {
+	CHANGE_CALL, /* a call or a return, or an exception or its end */
+	CHANGE_JUMP, /* the frame passes from one function to another, as in a tail call */
+	CHANGE_CUT, /* a hole or a filter begins or ends, and the call goes on */
+};
+
 struct stack {
 	/* Has no exception level, and a CPU only if the thread is unknown. */
 	struct context context;
@@ -49,7 +57,14 @@ struct stack {
 	union {
 		struct node *node;
 		struct track *track;
+		struct thread_calls *calls;
+		struct call_node *call_node;
 	} local; /* the listener's */
+	/* For the listener: the frame that it is told of, why, and the step that is applied. */
+	u32 depth;
+	enum change change;
+	const struct step *step;
+
 	bool fresh; /* the thread was created during the trace, and has not yet run in user space */
 	int cpu;
 	u64 time;
@@ -70,6 +85,8 @@ struct stack_listener {
 	void (*leave)(struct stack *stack, struct function *function, u64 time);
 	void (*ran)(struct stack *stack, u32 instructions); /* optional */
 	void *shared;
+	void (*end)(struct stacks *stacks); /* optional; a recording's functions are about to go */
+	bool wants_lines; /* where code has lines, each step must be of consecutive instructions */
 };
 
 enum clock_unit {
@@ -103,7 +120,14 @@ void stack_step(struct stack *stack, const struct step *step, bool wanted);
 void stack_rename(struct stack *stack, const char *comm);
 /* The thread's present name, if @present and that is known; else its last. */
 const char *stack_name(const struct stack *stack, bool present);
+/* The address at which @caller, in the frame at @depth, left for the frames above, or NO_SITE. */
+u64 stack_call_site(const struct stack *stack, const struct function *caller, size_t depth);
 /* Leaves all frames, and frees them. */
 void stack_close(struct stack *stack);
+
+static inline bool step_starts_function(const struct step *step)
+{
+	return step->function->symbol && step->function->symbol->start == step->address;
+}
 
 #endif

@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "code/duplicates.h"
+#include "code/names.h"
 #include "report/profile.h"
 
 #define RECENT_SLOTS   8192
 #define SLOT_BYTES     128
 #define LATENCY_BLOCKS 256
 #define BATCH	       256
+#define BRIEF_NAME     40
 
 /* A row of a single recording, keyed by that recording's binaries and threads. */
 struct own_row {
 	struct own_key {
 		struct dso *dso;
 		struct symbol *symbol;
+		const struct instance *inlined;
+		u64 instruction;
 		const char *file, *comm;
 		const struct thread *thread;
 		int line, cpu, pid, tid;
@@ -52,8 +56,15 @@ static struct profile_sums *profile_row_of(struct worker *worker, const struct c
 	if (dso && groups & GROUP_LINE)
 		line = lines_find(dso_lines(dso), address, end);
 	if (line) {
+		const struct instance *instance = dso_source(dso, address, end).instance;
+
 		key.file = line->file;
 		key.line = line->number;
+		key.inlined = instance && instance->caller ? instance : NULL;
+	}
+	if (dso && groups & GROUP_ADDRESS) {
+		key.instruction = address;
+		*end = min(*end, address + 1);
 	}
 	if (groups & GROUP_CPU)
 		key.cpu = context->cpu;
@@ -182,6 +193,28 @@ void profile_visit(struct profile *profile, struct visitor *visitor)
 	visitor->shared = profile;
 }
 
+/* As "max at util.h:9 < clamp at app.c:30": each inlined function, and where it is called. */
+static const char *describe_inlined(struct strings *names, const struct instance *instance,
+				    bool briefly)
+{
+	const char *kept;
+	char *text = NULL;
+
+	for (; instance && instance->caller; instance = instance->caller) {
+		const char *path = instance->called.path ?: "?";
+		char *name = name_shorten(instance->name, briefly ? BRIEF_NAME : SIZE_MAX);
+		char *step = xasprintf("%s at %s:%d", name, briefly ? lbasename(path) : path,
+				       instance->called.number);
+
+		text = text ? reconcat(text, text, " < ", step, NULL) : xstrdup(step);
+		free(step);
+		free(name);
+	}
+	kept = strings_add(names, text);
+	free(text);
+	return kept;
+}
+
 static struct profile_row *profile_merged_row(struct profile *profile,
 					      struct duplicates *duplicates,
 					      const struct own_key *own)
@@ -190,7 +223,9 @@ static struct profile_row *profile_merged_row(struct profile *profile,
 	struct profile_key key = {
 		.build = own->dso ? builds_find(&profile->builds, own->dso) : NULL,
 		.linked_name = own->symbol ? strings_add(names, own->symbol->name) : NULL,
+		.instruction = own->instruction,
 		.file = strings_add(names, own->file),
+		.inlined = describe_inlined(names, own->inlined, false),
 		.thread = own->thread ? strings_add(names, own->thread->name) : NULL,
 		.comm = strings_add(names, own->comm),
 		.line = own->line,
@@ -212,6 +247,7 @@ static struct profile_row *profile_merged_row(struct profile *profile,
 	if (!row->dso) {
 		row->dso = key.build ? key.build->key.name : "";
 		row->symbol = strings_add(names, symbol_name(own->symbol));
+		row->inlined_briefly = describe_inlined(names, own->inlined, true);
 		row->address = own->symbol ? own->symbol->start : 0;
 		*vec_push(&profile->rows) = row;
 	}
@@ -224,6 +260,10 @@ void profile_end_recording(struct profile *profile)
 	struct own_row *entry;
 
 	hash_for_each(entry, &profile->current) {
+		if (profile->function && !symbol_is_called(entry->key.symbol, profile->function)) {
+			free(entry->sums.latencies.at);
+			continue;
+		}
 		profile->count += entry->sums.count;
 		profile->cycles += entry->sums.cycles;
 		if (entry->sums.count || entry->sums.cycles)
@@ -244,8 +284,10 @@ static int hottest_first(const void *left, const void *right)
 	order = order ?: strcmp(a->dso, b->dso);
 	order = order ?: compare(a->address, b->address);
 	order = order ?: strcmp(a->symbol, b->symbol);
+	order = order ?: compare(x->instruction, y->instruction);
 	order = order ?: strcmp(x->file ?: "", y->file ?: "");
 	order = order ?: compare(x->line, y->line);
+	order = order ?: strcmp(x->inlined ?: "", y->inlined ?: "");
 	order = order ?: compare(x->tid, y->tid);
 	order = order ?: compare(x->born, y->born);
 	order = order ?: compare(x->pid, y->pid);

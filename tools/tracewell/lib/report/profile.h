@@ -14,6 +14,7 @@ enum group {
 	GROUP_LINE = 16,
 	GROUP_PROCESS = 32,
 	GROUP_COMM = 64,
+	GROUP_ADDRESS = 128,
 };
 
 struct profile_sums {
@@ -28,17 +29,20 @@ struct profile_row {
 		const struct build *build;
 		const char *linked_name, *tag; /* of the symbol */
 		u64 start; /* the symbol's address, used in place of the tag with one recording */
-		const char *file, *thread, *comm;
+		u64 instruction; /* its address in the binary */
+		const char *file, *inlined, *thread, *comm;
 		u64 born; /* the moment at which the thread was created */
 		int line, cpu, pid, tid;
 	} key;
 	const char *dso, *symbol;
+	const char *inlined_briefly; /* without folders or parameters */
 	u64 address;
 	struct profile_sums sums;
 };
 
 struct profile {
 	unsigned int groups;
+	const char *function; /* the only one to sum, or NULL */
 	bool several; /* recordings are summed */
 	struct hash current; /* the sums of the one that is being decoded */
 	struct hash by_key;

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "export/activations.h"
+
+/* How many calls of a function are open in a thread. */
+struct open_count {
+	const struct tally *tally;
+	const struct thread_calls *thread;
+	u32 count;
+};
+
+struct thread_calls {
+	DECLARE_VEC(struct activation) open;
+	struct hash open_counts;
+	u64 instructions;
+};
+
+static struct activations *activations_of(const struct stack *stack)
+{
+	return stack->stacks->listener->shared;
+}
+
+static struct activation *innermost_call(const struct thread_calls *thread)
+{
+	return thread->open.len ? &thread->open.at[thread->open.len - 1] : NULL;
+}
+
+static struct tally *tally_of(struct activations *activations, struct function *function)
+{
+	struct tally *tally = (struct tally *)function->printed;
+
+	if (tally)
+		return tally;
+	tally = XCNEW(struct tally);
+	tally->function = function;
+	tally->is_stub = function->symbol && strstr(function->symbol->name, "@plt");
+	function->printed = tally;
+	*vec_push(&activations->tallies) = tally;
+	return tally;
+}
+
+static struct open_count *open_count_of(struct thread_calls *thread, struct tally *tally)
+{
+	if (!tally->last_open || tally->last_open->thread != thread) {
+		tally->last_open = hash_add(&thread->open_counts, &tally, sizeof(tally),
+					    sizeof(struct open_count));
+		tally->last_open->thread = thread;
+	}
+	return tally->last_open;
+}
+
+static void end_call(struct stack *stack, u64 time, bool returned)
+{
+	struct activations *activations = activations_of(stack);
+	struct thread_calls *thread = stack->local.calls;
+	const struct activation *call = &thread->open.at[--thread->open.len];
+	u64 instructions = thread->instructions - call->start_instructions;
+
+	if (!--call->open->count)
+		call->tally->inclusive += instructions;
+	activations->call_ended(activations,
+				&(struct ended_call){ call, innermost_call(thread), stack, time,
+						      instructions, returned && call->called });
+}
+
+/*
+ * A jump back into a function of the same frame, as from f.cold to f, ends the calls above it. That
+ * bounds them. Returns whether the function just continues; at its start it is called anew.
+ */
+static bool jump_back(struct stack *stack, const struct tally *tally, u64 time)
+{
+	struct thread_calls *thread = stack->local.calls;
+	bool is_new = step_starts_function(stack->step);
+
+	for (size_t i = thread->open.len; i && thread->open.at[i - 1].depth == stack->depth; i--) {
+		if (thread->open.at[i - 1].tally != tally)
+			continue;
+		while (thread->open.len > i - is_new)
+			end_call(stack, time, true);
+		return !is_new;
+	}
+	return false;
+}
+
+static void activations_enter(struct stack *stack, struct function *function, u64 time)
+{
+	struct tally *tally = tally_of(activations_of(stack), function);
+	struct thread_calls *thread = stack->local.calls;
+	struct activation call = { tally, NO_SITE, time, .depth = stack->depth };
+
+	if (!thread) {
+		thread = XCNEW(struct thread_calls);
+		*vec_push(&activations_of(stack)->threads) = thread;
+		stack->local.calls = thread;
+	}
+	call.open = open_count_of(thread, tally);
+	if (stack->change == CHANGE_JUMP && call.open->count && jump_back(stack, tally, time))
+		return;
+	if (thread->open.len)
+		call.site = stack_call_site(stack, innermost_call(thread)->tally->function,
+					    innermost_call(thread)->depth);
+	call.start_instructions = thread->instructions;
+	call.called = stack->change == CHANGE_JUMP ||
+		      (stack->change == CHANGE_CALL && stack->step->function == function &&
+		       (stack->transfer == STEP_CALL || step_starts_function(stack->step)));
+	call.open->count++;
+	tally->calls += call.called;
+	*vec_push(&thread->open) = call;
+}
+
+/* A stub gives way to its target, whose caller is then the one that people wrote. */
+static void activations_leave(struct stack *stack, struct function *function, u64 time)
+{
+	const struct thread_calls *thread = stack->local.calls;
+
+	if (stack->change == CHANGE_JUMP) {
+		if (innermost_call(thread)->tally->is_stub)
+			end_call(stack, time, true);
+		return;
+	}
+	while (thread->open.len && innermost_call(thread)->depth >= stack->depth)
+		end_call(stack, time, stack->change == CHANGE_CALL);
+}
+
+static void activations_ran(struct stack *stack, u32 instructions)
+{
+	stack->local.calls->instructions += instructions;
+	innermost_call(stack->local.calls)->tally->own += instructions;
+}
+
+static void activations_end(struct stacks *stacks)
+{
+	struct activations *activations = stacks->listener->shared;
+
+	activations->recording_ended(activations, stacks);
+	vec_for_each(tally, &activations->tallies)
+		free(*tally);
+	vec_for_each(thread, &activations->threads) {
+		free((*thread)->open.at);
+		hash_free(&(*thread)->open_counts);
+		free(*thread);
+	}
+	free(activations->tallies.at);
+	free(activations->threads.at);
+	*activations = (struct activations){ activations->call_ended,
+					     activations->recording_ended };
+}
+
+struct stack_listener activations_listener(struct activations *activations)
+{
+	return (struct stack_listener){
+		.enter = activations_enter,
+		.leave = activations_leave,
+		.ran = activations_ran,
+		.end = activations_end,
+		.shared = activations,
+	};
+}
