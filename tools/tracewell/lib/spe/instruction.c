@@ -109,9 +109,11 @@ static enum agreement branch_agrees(const struct spe_record *record, u32 instruc
 	return CONFLICTS;
 }
 
-enum agreement instruction_agrees(const struct spe_record *record, struct span code, bool is_linked)
+enum agreement instruction_agrees(const struct spe_record *record, const u8 *code, size_t size,
+				  bool is_linked)
 {
-	u32 instruction = span_u32(&code), next = span_u32(&code);
+	struct span rest = { code, size };
+	u32 instruction = span_u32(&rest), next = span_u32(&rest);
 
 	if (record->ops & (LOADS | STORES))
 		return access_agrees(record, instruction, next);

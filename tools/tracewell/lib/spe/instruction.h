@@ -12,7 +12,7 @@ enum agreement {
 };
 
 /* @code begins at the record's PC. Its branches have their final targets if it @is_linked. */
-enum agreement instruction_agrees(const struct spe_record *record, struct span code,
+enum agreement instruction_agrees(const struct spe_record *record, const u8 *code, size_t size,
 				  bool is_linked);
 
 #endif

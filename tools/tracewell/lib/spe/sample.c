@@ -12,6 +12,8 @@
 #define PEER		     PERF_MEM_S(SNOOPX, PEER)
 #define REMOTE		     (1ULL << PERF_MEM_REMOTE_SHIFT)
 
+#define READ_AHEAD 16
+
 /* Searching the list mispredicts often, so small codes are indexed directly. */
 struct sources {
 	const struct tw_spe_code *list;
@@ -55,8 +57,8 @@ static bool has_timestamp(const struct spe_record *record)
 /*
  * A time outside the buffer's own range is from another clock: after a suspend, or with pct_enable.
  */
-static u64 sample_time_of(const struct recording *recording, const struct fragment *fragment,
-			  const struct spe_record *record)
+static inline u64 sample_time_of(const struct recording *recording, const struct fragment *fragment,
+				 const struct spe_record *record)
 {
 	u64 time;
 
@@ -161,9 +163,8 @@ static bool check_code(const struct spe_record *record, const struct region *reg
 	    (spe_has(record, SPE_EVENTS) && !(record->field[SPE_EVENTS] & BIT(EVENT_RETIRED))))
 		return true;
 	if (region->code)
-		agreement = instruction_agrees(
-			record, (struct span){ region->code + into, region->size - into },
-			dso->owner == OWNER_USER);
+		agreement = instruction_agrees(record, region->code + into, region->size - into,
+					       dso->owner == OWNER_USER);
 	/*
 	 * All guests share --guestvmlinux, so check it only against those that the filter selects.
 	 */
@@ -199,12 +200,49 @@ static void name_code(struct worker *worker, struct sample *sample, const struct
 	}
 }
 
+/* Records that are parsed before their turn, so that the cache misses for their code overlap. */
+struct read_ahead {
+	struct span data;
+	unsigned int next;
+	enum spe_result results[READ_AHEAD];
+	struct spe_record records[READ_AHEAD];
+};
+
+/* Most samples lie in the region of the one before. */
+static void prefetch_code(const struct region *region, u64 pc)
+{
+	if (!region->code || !region_has(region, pc) || region->dso->trust == TRUST_BUILD_ID)
+		return;
+	__builtin_prefetch(region->code + (pc - region->start));
+	if (region->dso->fit)
+		__builtin_prefetch(fit_agreements(region->dso->fit, pc - region->bias));
+}
+
+static enum spe_result read_ahead_next(struct read_ahead *ahead, const struct region *region,
+				       struct spe_record *record)
+{
+	if (ahead->next == READ_AHEAD)
+		ahead->next = 0;
+	for (int i = 0; !ahead->next && i < READ_AHEAD; i++) {
+		ahead->results[i] = spe_next_record(&ahead->data, &ahead->records[i]);
+		if (ahead->results[i] == SPE_DONE)
+			break;
+		if (ahead->results[i] == SPE_RECORD)
+			prefetch_code(region, ahead->records[i].field[SPE_PC]);
+		/* Each record is read once, and should not push the code out of the cache. */
+		if (ahead->data.size > KIB(1))
+			__builtin_prefetch(ahead->data.data + KIB(1), 0, 0);
+	}
+	*record = ahead->records[ahead->next];
+	return ahead->results[ahead->next++];
+}
+
 void spe_decode(struct worker *worker, const struct job *job)
 {
 	const struct fragment *fragment = job->fragment;
 	struct sources sources = { spe_encoding(worker->recording, fragment->cpu).codes };
 	struct sample sample = { .context = { fragment->cpu, UNKNOWN, UNKNOWN, UNKNOWN } };
-	struct span data = { fragment->data, fragment->size };
+	struct read_ahead ahead = { { fragment->data, fragment->size } };
 	struct region region = {};
 	struct slice slice = { .from = 1 };
 	enum spe_result result;
@@ -218,7 +256,7 @@ void spe_decode(struct worker *worker, const struct job *job)
 	if (fragment->lost_after)
 		worker_lost(worker, job,
 			    (struct hole){ fragment->loss, fragment->cpu, fragment->end_time });
-	while ((result = spe_next_record(&data, &sample.record)) != SPE_DONE) {
+	while ((result = read_ahead_next(&ahead, &region, &sample.record)) != SPE_DONE) {
 		worker->totals.reasons[REASON_BAD_PACKET] += result == SPE_BAD && !in_hole;
 		worker->totals.reasons[REASON_CUT] += result == SPE_CUT && !fragment->lost_after;
 		in_hole = result != SPE_RECORD;
