@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
-
 #include "base/text.h"
 #include "code/builds.h"
 #include "export/folded.h"
@@ -9,12 +7,14 @@
 struct label {
 	const char *name;
 	const char *binary; /* its base name, or NULL */
+	struct node *nodes; /* that have it, linked by @sibling while the tree is sorted */
 };
 
 struct node {
 	struct node *parent;
-	const struct label *label;
+	struct label *label;
 	u64 instructions;
+	/* Until the tree is sorted: its first callee, and its caller's next, when it last ran. */
 	struct node *child, *sibling;
 	bool has_duplicate; /* a sibling has the same name, in another binary */
 	size_t start; /* the offset of its name in the line being printed */
@@ -25,6 +25,7 @@ struct tree {
 	struct hash nodes, labels;
 	struct strings names;
 	struct builds builds;
+	struct node **guess; /* at the next node to be entered, since programs repeat their calls */
 };
 
 /* Returns the single copy of a name. Semicolons separate frames, so they are escaped too. */
@@ -43,23 +44,29 @@ static const char *folded_intern(struct tree *tree, const char *raw)
 	return kept;
 }
 
-static const struct label *label_of(struct tree *tree, const char *name, struct dso *dso)
+static struct label *label_of(struct tree *tree, const char *name, struct dso *dso)
 {
 	struct label key = { folded_intern(tree, name) };
 
 	if (dso)
 		key.binary = folded_intern(tree,
 					   lbasename(builds_find(&tree->builds, dso)->key.name));
-	return hash_add(&tree->labels, &key, sizeof(key), sizeof(key));
+	return hash_add(&tree->labels, &key, offsetof(struct label, nodes), sizeof(key));
 }
 
-static struct node *child_of(struct tree *tree, struct node *parent, const struct label *label)
+static struct node *child_of(struct tree *tree, struct node *parent, struct label *label)
 {
-	struct node key = { parent, label };
+	struct node *node = *tree->guess;
 
-	return hash_find(&tree->nodes, &key, offsetof(struct node, instructions)) ?:
-		       hash_add(&tree->nodes, &key, offsetof(struct node, instructions),
-				sizeof(key));
+	if (!node || node->parent != parent || node->label != label) {
+		node = hash_add(&tree->nodes, &(struct node){ parent, label },
+				offsetof(struct node, instructions), sizeof(*node));
+		*tree->guess = node;
+	}
+	tree->guess = &node->child;
+	__builtin_prefetch(node->child);
+	__builtin_prefetch(node->sibling);
+	return node;
 }
 
 static void folded_enter(struct stack *stack, struct function *function, u64 time)
@@ -71,14 +78,15 @@ static void folded_enter(struct stack *stack, struct function *function, u64 tim
 					     label_of(tree, stack_name(stack, true), NULL));
 	if (!function->printed)
 		function->printed = label_of(tree, function->name, function->dso);
-	stack->local.node = child_of(tree, stack->local.node, function->printed);
+	stack->local.node = child_of(tree, stack->local.node, (struct label *)function->printed);
 }
 
 static void folded_leave(struct stack *stack, struct function *function, u64 time)
 {
-	const struct tree *tree = stack->stacks->listener->shared;
+	struct tree *tree = stack->stacks->listener->shared;
 	struct node *caller = stack->local.node->parent;
 
+	tree->guess = &stack->local.node->sibling;
 	/* The thread's name may change before its next frame, so look its root up again then. */
 	stack->local.node = caller->parent == &tree->root ? NULL : caller;
 }
@@ -90,41 +98,71 @@ static void folded_ran(struct stack *stack, u32 instructions)
 
 struct stack_listener folded_open(void)
 {
-	return (struct stack_listener){ folded_enter, folded_leave, folded_ran,
-					XCNEW(struct tree) };
+	struct tree *tree = XCNEW(struct tree);
+
+	tree->guess = &tree->root.child;
+	return (struct stack_listener){ folded_enter, folded_leave, folded_ran, tree };
 }
 
 static int folded_by_name(const void *left, const void *right)
 {
-	const struct label *a = (*(struct node *const *)left)->label;
-	const struct label *b = (*(struct node *const *)right)->label;
+	const struct label *a = *(struct label *const *)left, *b = *(struct label *const *)right;
 
 	return strcmp(a->name, b->name) ?: strcmp(a->binary ?: "", b->binary ?: "");
 }
 
+/* Puts @node before its parent's other children. */
+static void link_node(struct node *node)
+{
+	node->sibling = node->parent->child;
+	node->parent->child = node;
+	if (node->sibling && node->sibling->label->name == node->label->name) {
+		node->has_duplicate = true;
+		node->sibling->has_duplicate = true;
+	}
+}
+
+/* There are far fewer labels than nodes, so those are what is sorted. */
 static void link_nodes(struct tree *tree)
 {
-	DECLARE_VEC(struct node *) all = {};
-	struct node *node;
+	DECLARE_VEC(struct label *) labels = {};
+	struct node *node, *next;
+	struct label *label;
 
-	hash_for_each(node, &tree->nodes)
-		*vec_push(&all) = node;
-	vec_sort(&all, folded_by_name);
-	while (all.len) {
-		node = all.at[--all.len];
-		node->sibling = node->parent->child;
-		node->parent->child = node;
-		if (node->sibling && node->sibling->label->name == node->label->name) {
-			node->has_duplicate = true;
-			node->sibling->has_duplicate = true;
+	tree->root.child = NULL;
+	hash_for_each(node, &tree->nodes) {
+		node->child = NULL;
+		node->sibling = node->label->nodes;
+		node->label->nodes = node;
+	}
+	hash_for_each(label, &tree->labels)
+		*vec_push(&labels) = label;
+	vec_sort(&labels, folded_by_name);
+	while (labels.len) {
+		for (node = labels.at[--labels.len]->nodes; node; node = next) {
+			next = node->sibling;
+			link_node(node);
 		}
 	}
-	free(all.at);
+	free(labels.at);
+}
+
+static void add_folded_line(struct text *out, const struct text *frames, u64 instructions)
+{
+	char buffer[32], *end = buffer + sizeof(buffer), *start = end;
+
+	*--start = '\n';
+	start = digits(start, instructions, 10, 1);
+	*--start = ' ';
+	text_add(out, frames->data, frames->len);
+	text_add(out, start, end - start);
+	if (out->len > KIB(64))
+		text_flush(out);
 }
 
 static void print_tree(struct tree *tree)
 {
-	struct text line = {};
+	struct text line = {}, out = {};
 
 	link_nodes(tree);
 	for (struct node *node = tree->root.child; node;) {
@@ -136,7 +174,7 @@ static void print_tree(struct tree *tree)
 			text_add_string(&line, ")");
 		}
 		if (node->instructions)
-			printf("%.*s %" PRIu64 "\n", (int)line.len, line.data, node->instructions);
+			add_folded_line(&out, &line, node->instructions);
 		text_add(&line, ";", 1);
 		if (node->child) {
 			node = node->child;
@@ -149,6 +187,8 @@ static void print_tree(struct tree *tree)
 		}
 		node = node->sibling;
 	}
+	text_flush(&out);
+	free(out.data);
 	free(line.data);
 }
 
