@@ -59,11 +59,18 @@ void worker_ran(struct worker *worker, const struct context *context, const stru
 		worker->visitor->run(worker, context, run);
 }
 
+/* Jobs that have not been taken yet. */
+struct job_range {
+	size_t next, end;
+};
+
 struct pool {
 	struct pass *pass;
 	pthread_mutex_t lock;
 	pthread_cond_t turn_moved, worker_left;
-	size_t next, turn; /* the first job not yet taken, and not yet printed */
+	struct worker *workers;
+	struct job_range *ranges; /* one for each worker */
+	size_t turn; /* the first job not yet printed */
 	u64 bytes_taken;
 	int threads, running;
 };
@@ -102,21 +109,42 @@ void worker_wrote(struct worker *worker)
 		print_in_turn(worker);
 }
 
+/*
+ * Neighbouring jobs run much the same code, so each worker keeps to a range of its own, and its cache
+ * stays small. When that is done it takes half of the largest. Workers that print share one range.
+ */
+static struct job_range *pool_range_for(struct pool *pool, const struct worker *worker)
+{
+	struct job_range *own = &pool->ranges[worker->visitor->prints ? 0 : worker - pool->workers];
+	struct job_range *largest = own;
+
+	if (own->next < own->end)
+		return own;
+	for (struct job_range *other = pool->ranges; other < pool->ranges + pool->threads; other++)
+		if (other->end - other->next > largest->end - largest->next)
+			largest = other;
+	*own = (struct job_range){ (largest->next + largest->end) / 2, largest->end };
+	largest->end = own->next;
+	return own;
+}
+
 /* Returns the end of the next batch of jobs. It is empty once the pass is done or abandoned. */
 static size_t take_jobs(struct pool *pool, struct worker *worker)
 {
 	const struct plan *plan = pool->pass->plan;
+	struct job_range *range;
 	u64 bytes = 0;
 	size_t end;
 
 	pthread_mutex_lock(&pool->lock);
-	worker->first_job = pool->next;
+	range = pool_range_for(pool, worker);
+	worker->first_job = range->next;
 	pool->pass->hints |= worker->hints;
 	if (pool->pass->watching && guests_suspected(&plan->guests, pool->pass->hints))
 		bytes = BATCH_BYTES;
-	for (end = pool->next; end < plan->jobs.len && bytes < BATCH_BYTES; end++)
+	for (end = range->next; end < range->end && bytes < BATCH_BYTES; end++)
 		bytes += plan->jobs.at[end].end - plan->jobs.at[end].start;
-	pool->next = end;
+	range->next = end;
 	pool->bytes_taken += bytes;
 	pthread_mutex_unlock(&pool->lock);
 	return end;
@@ -201,8 +229,10 @@ void pool_run(struct pass *pass, const struct visitor *visitor)
 	int threads = visitor->in_order ? 1 : pass->threads;
 	struct worker *workers = XCNEWVEC(struct worker, threads);
 	pthread_t *ids = XCNEWVEC(pthread_t, threads);
-	struct pool pool = { pass, .threads = threads, .running = threads };
+	struct pool pool = { pass, .workers = workers, .threads = threads, .running = threads };
 
+	pool.ranges = XCNEWVEC(struct job_range, threads);
+	pool.ranges->end = pass->plan->jobs.len;
 	pthread_mutex_init(&pool.lock, NULL);
 	pthread_cond_init(&pool.turn_moved, NULL);
 	pthread_cond_init(&pool.worker_left, NULL);
@@ -227,6 +257,7 @@ void pool_run(struct pass *pass, const struct visitor *visitor)
 	show_progress(&pool, recording->aux.bytes, visitor->prints && isatty(STDOUT_FILENO));
 	for (int i = 0; i < threads; i++)
 		pthread_join(ids[i], NULL);
+	free(pool.ranges);
 	free(workers);
 	free(ids);
 }
