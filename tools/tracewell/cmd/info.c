@@ -4,6 +4,7 @@
 
 #include "cli/output.h"
 #include "cmd/command.h"
+#include "etm/switches.h"
 #include "spe/encoding.h"
 
 #define HOLES_FOR_PEOPLE 10 /* of each cause */
@@ -44,14 +45,45 @@ static void info_count(struct cursor *cursor, const char *item, u64 value, const
 	end_row(cursor, detail);
 }
 
+static const char *source_of_threads(const struct recording *recording)
+{
+	if (!recording_lacks_thread_ids(recording))
+		return recording->metadata.thread_register == THREAD_IN_VMID ? "CONTEXTIDR_EL2" :
+									       "CONTEXTIDR_EL1";
+	if (switches_name_threads(recording))
+		return "perf's switch records";
+	if (recording->aux.per_thread || recording->tasks.nr_threads == 1 ||
+	    (recording->aux.follows_threads && !recording->scope.inherited))
+		return "the recording's own thread";
+	return "nowhere";
+}
+
+static void list_waits(struct cursor *cursor, const struct waits *waits)
+{
+	static const char *const texts[NR_WAIT_CAUSES][2] = {
+		[WAIT_FOR_PERF] = { "waited for perf",
+				    "a larger AUX buffer (perf record -m,SIZE) shortens them" },
+		[WAIT_FOR_TURN] = { "waited for a turn", "another recording shared the sink" },
+	};
+
+	for (int cause = 0; cause < NR_WAIT_CAUSES; cause++) {
+		char *detail;
+
+		if (!waits->count[cause])
+			continue;
+		detail = xasprintf("seconds, in %" PRIu64 " wait%s in which no user code ran; %s",
+				   waits->count[cause], waits->count[cause] == 1 ? "" : "s",
+				   texts[cause][1]);
+		cell_text(cursor, texts[cause][0]);
+		cell_time(cursor, waits->duration[cause] ?: 1);
+		end_row(cursor, detail);
+		free(detail);
+	}
+}
+
 static void describe_etm(struct cursor *cursor, const struct session *session)
 {
 	static const char *const protocols[] = { "ETMv3", "PTM", "ETMv4", "ETE" };
-	static const char *const registers[] = {
-		[THREAD_UNTRACED] = "the recording's own thread",
-		[THREAD_IN_CONTEXT_ID] = "CONTEXTIDR_EL1",
-		[THREAD_IN_VMID] = "CONTEXTIDR_EL2",
-	};
 	const struct metadata *metadata = &session->recording.metadata;
 
 	info_say(cursor, "trace", protocols[metadata->units.at->protocol]);
@@ -59,10 +91,11 @@ static void describe_etm(struct cursor *cursor, const struct session *session)
 	info_say(cursor, "trace IDs from",
 		 metadata->ids_announced ? "the driver" : "perf's metadata");
 	info_say(cursor, "bursts", session->recording.scope.bursts ? "autofdo" : NULL);
-	info_say(cursor, "threads from", registers[metadata->thread_register]);
+	info_say(cursor, "threads from", source_of_threads(&session->recording));
 	info_count(cursor, "instructions", session->totals.decoded, NULL);
 	if (session->totals.cycles)
 		info_count(cursor, "cycles", session->totals.cycles, NULL);
+	list_waits(cursor, &session->recording.waits);
 }
 
 static char *origin_of(const struct encoding *encoding)

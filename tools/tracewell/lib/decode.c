@@ -76,10 +76,14 @@ void decode(struct recording *recording, const struct filter *filter, const stru
 		recording, filter, &plan, threads, totals, .finish = etm_finish
 	};
 
-	if (recording->metadata.kind == TRACE_ETM)
+	if (recording->metadata.kind == TRACE_ETM) {
 		etm_plan(recording, &plan);
-	else if (recording->metadata.kind == TRACE_SPE)
+		recording->ids_withheld = etm_withholds_ids(recording, &plan);
+		if (recording->ids_withheld)
+			etm_plan(recording, &plan);
+	} else if (recording->metadata.kind == TRACE_SPE) {
 		spe_plan(recording, &plan);
+	}
 
 	/*
 	 * Check the files with our own walk, which tests them more thoroughly than OpenCSD's

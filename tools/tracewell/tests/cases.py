@@ -78,7 +78,7 @@ class Script(Recording):
         Path(name).write_text("\n".join(lines) + "\n")
 
     def trace(self, cpu=0, **options):
-        self.fragment = {"cpu": cpu, **options}
+        self.fragment = options if "cuts" in options else {"cpu": cpu, **options}
         self.pieces = [[None if "raw" in options.get("flag", "") else 0x10 + 2 * cpu, b""]]
 
     def samples(self, **options):
@@ -87,7 +87,7 @@ class Script(Recording):
     def finish(self):
         if self.fragment is not None:
             data = (packets.frames(i, piece) if i else piece for i, piece in self.pieces)
-            self.aux(b"".join(data), **self.fragment)
+            (self.parts if "cuts" in self.fragment else self.aux)(b"".join(data), **self.fragment)
         self.fragment = None
 
 

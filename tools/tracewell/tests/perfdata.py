@@ -9,7 +9,8 @@ CONFIG = {"cid": 1 << 6, "vmid": 1 << 7 | 1 << 15, "ts": 1 << 11, "retstack": 1 
 CONFIG |= {"vttbr": 1 << 7, "cycles": 1 << 4, "q": 3 << 13, "loads": 1 << 1}
 AUX_FLAGS = {"none": 0, "truncated": 1, "overwrite": 2, "partial": 4, "collision": 8, "raw": 0x100}
 HOLES = ["unknown", "overrun", "no_room", "busy", "no_path", "hardware", "drain", "guest"]
-HOLES += ["idle", "offline", "multiplexed", "throttled", "restart", "new"]
+HOLES += ["idle", "offline", "multiplexed", "throttled", "restart", "wait", "new"]
+MARKS = ["none", "perf", "turn", "part", "last"]
 SAMPLE_TYPE = 0x1C08F  # IP, TID, TIME, ADDR, CPU, WEIGHT, DATA_SRC, IDENTIFIER
 PMU = 10
 
@@ -120,14 +121,27 @@ class Recording:
     def hw_id(self, cpu, trace_id, sink):
         self.add(21, words(trace_id | sink << 8 | 1 << 56), cpu=cpu)
 
-    def aux(self, data, cpu=0, tid=-1, flag="none", payload=True):
+    def aux(self, data, cpu=0, tid=-1, flag="none", payload=True, mark="none", value=0):
         ring = -1 if self.per_thread else cpu
         offset = self.heads[ring]
         self.heads[ring] += len(data)
         start = self.heads[ring] if "overwrite" in flag else offset
-        self.add(11, words(start, len(data), flags(AUX_FLAGS, flag)), tid=tid, cpu=cpu)
+        bits = flags(AUX_FLAGS, flag) | MARKS.index(mark) << 52 | value << 16
+        self.add(11, words(start, len(data), bits), tid=tid, cpu=cpu)
         if payload:
             self.buffer(data, offset, ring, tid)
+
+    def waited(self, cause, tid, microseconds, until, cpu=0):
+        self.now = until - 1
+        self.aux(b"", cpu, tid, payload=False, mark=cause, value=microseconds)
+
+    def parts(self, data, cuts, cpus, tid=-1, lacks=None):
+        """One piece in parts, which end at the frames in `cuts` and go to the rings of `cpus`."""
+        ends = [16 * int(cut) for cut in str(cuts).split("/")] + [len(data)]
+        for index, cpu in enumerate(map(int, cpus.split("/"))):
+            part = data[ends[index - 1] if index else 0 : ends[index]]
+            mark = "last" if index == len(ends) - 1 else "part"
+            self.aux(part, cpu, tid, payload=index != lacks, mark=mark, value=7 << 8 | index)
 
     def hole(self, cause, cpu=0, tid=-1, flag="none", times=1):
         bits = flags(AUX_FLAGS, f"collision+{flag}") | HOLES.index(cause) << 48

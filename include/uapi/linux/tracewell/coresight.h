@@ -2,6 +2,8 @@
 #ifndef _UAPI_LINUX_TRACEWELL_CORESIGHT_H
 #define _UAPI_LINUX_TRACEWELL_CORESIGHT_H
 
+#include <linux/types.h>
+
 #include "hole.h"
 
 /* Bits of a cs_etm event's config. perf 6.12 has these positions compiled in. */
@@ -11,6 +13,37 @@
 #define TW_BIT_CONTEXTID2	15
 #define TW_BIT_TIMESTAMP	28
 #define TW_BIT_RETSTACK		29
+
+/* Bits of its config1, which override the default. */
+#define TW_BIT1_WAIT   0
+#define TW_BIT1_NOWAIT 1
+
+/*
+ * An AUX record may have a mark, with a value of 32 bits, in flags that perf does not use.
+ *
+ * A wait's record is empty. It has the task that waited and the time at which it ran again, and its
+ * value is the microseconds for which it slept.
+ *
+ * A piece of trace that does not fit into the AUX buffer comes in parts, perhaps in several buffers.
+ * Joined in the order of their values, they are one piece, which ended at the first part's record.
+ * The first may be empty. Trace has been lost if any part is missing.
+ */
+#define TW_MARK_SHIFT	    52
+#define TW_MARK_MASK	    0xf
+#define TW_MARK_VALUE_SHIFT 16
+#define TW_MARK(kind, value) \
+	((__u64)(kind) << TW_MARK_SHIFT | (__u64)(__u32)(value) << TW_MARK_VALUE_SHIFT)
+
+/* The low bits of a part's value count the parts from 0, and the others tell pieces apart. */
+#define TW_PART_BITS 8
+
+enum tw_mark {
+	TW_MARK_NONE,
+	TW_MARK_WAIT_READER, /* for the reader to make room, or for the sink to be emptied */
+	TW_MARK_WAIT_TURN, /* for another recording to leave the path */
+	TW_MARK_PART,
+	TW_MARK_LAST_PART,
+};
 
 /* The configid of cs_etm/autofdo/, which traces in bursts. It lies in config2's upper half. */
 #define TW_CONFIG_AUTOFDO 0xafd0

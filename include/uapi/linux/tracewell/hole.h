@@ -25,6 +25,7 @@ enum tw_hole {
 	TW_HOLE_MULTIPLEXED, /* the event's group waited, as another member found no counter */
 	TW_HOLE_THROTTLED, /* the trace was paused, and the events that resume it were throttled */
 	TW_HOLE_RESTART, /* kernel code ran untraced while the perf core restarted the event */
+	TW_HOLE_WAIT, /* kernel code ran untraced while its task waited, or was about to */
 };
 
 #endif

@@ -25,6 +25,7 @@ enum reason {
 	REASON_MULTIPLEXED,
 	REASON_THROTTLED,
 	REASON_RESTART,
+	REASON_WAIT,
 	REASON_UNEXPLAINED,
 	REASON_OVERFLOW, /* and the last */
 	REASON_BAD_PACKET,
@@ -63,7 +64,7 @@ static inline bool is_loss(enum reason reason)
 static inline bool loses_any_code(enum reason reason)
 {
 	if (reason == REASON_DRAIN || reason == REASON_GUEST_ENTRY || reason == REASON_IDLE ||
-	    reason == REASON_RESTART)
+	    reason == REASON_RESTART || reason == REASON_WAIT)
 		return false;
 	return is_loss(reason) || reason == REASON_BAD_PACKET || reason == REASON_CUT;
 }

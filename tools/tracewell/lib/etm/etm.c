@@ -73,6 +73,7 @@ struct etm {
 	struct walk walks[NR_IDS];
 	struct crossing crossings[NR_IDS];
 	struct machine_ranges machine_ranges[NR_IDS];
+	struct time_marks time_marks[NR_IDS];
 };
 
 static void etm_on_packet(void *context, u8 id, const struct packet *packet)
@@ -139,11 +140,14 @@ static __uint128_t open_walks(struct etm *etm, struct worker *worker, const stru
 	const struct metadata *metadata = &worker->recording->metadata;
 	bool prescanned = job->remapped && job_is_own(metadata, job) &&
 			  job->fragment->tid != UNKNOWN;
+	bool by_switches = switches_name_threads(worker->recording);
 	__uint128_t ids = job->ids, open = 0;
 	u8 id;
 
 	if (prescanned)
 		prescan_job(&etm->prescan, metadata, job);
+	if (by_switches)
+		switches_scan(worker->recording, job, etm->time_marks);
 	while ((id = take_id(&ids))) {
 		struct walk *walk = &etm->walks[id];
 
@@ -152,7 +156,7 @@ static __uint128_t open_walks(struct etm *etm, struct worker *worker, const stru
 			continue;
 		}
 		flow_open(&walk->flow, worker, job, id, prescanned ? &etm->prescan : NULL,
-			  &etm->machine_ranges[id]);
+			  &etm->machine_ranges[id], by_switches ? &etm->time_marks[id] : NULL);
 		if (etm->watching)
 			crossing_open(&etm->crossings[id], worker, job, id, NULL);
 		walk_open(walk, &etm->cache, worker->visitor->use_opencsd);
@@ -213,6 +217,7 @@ void etm_finish(struct worker *worker)
 	opencsd_free(&etm->opencsd);
 	for (int id = 0; id < NR_IDS; id++) {
 		free(etm->machine_ranges[id].all.at);
+		free(etm->time_marks[id].all.at);
 		lookahead_free(&etm->walks[id].lookahead);
 	}
 	free(etm);

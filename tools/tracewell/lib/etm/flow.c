@@ -96,12 +96,15 @@ static void flow_emit_stop(struct flow *flow, struct branch row)
 }
 
 void flow_open(struct flow *flow, struct worker *worker, const struct job *job, u8 id,
-	       const struct prescan *prescan, const struct machine_ranges *machine_ranges)
+	       const struct prescan *prescan, const struct machine_ranges *machine_ranges,
+	       const struct time_marks *time_marks)
 {
 	const struct recording *recording = worker->recording;
 	const struct fragment *fragment = job->fragment;
 	bool own_cpu = job_is_own(&recording->metadata, job);
-	bool own = fragment->per_thread || own_cpu || recording->tasks.nr_threads == 1;
+	/* Threads that inherit an event may take turns without ending its fragment. */
+	bool mixed = recording->scope.inherited && recording_lacks_thread_ids(recording);
+	bool own = fragment->per_thread || (own_cpu && !mixed) || recording->tasks.nr_threads == 1;
 
 	*flow = (struct flow){
 		.worker = worker,
@@ -109,6 +112,7 @@ void flow_open(struct flow *flow, struct worker *worker, const struct job *job, 
 		.unit = fragment_unit(&recording->metadata, fragment, id),
 		.traced_tid = UNKNOWN,
 		.machine_ranges = machine_ranges,
+		.time_marks = time_marks,
 		.view = { .window = fragment->window, .early = prescan, .same_program = prescan },
 		.muted = job->start,
 		.prescan = prescan,
@@ -143,6 +147,14 @@ void flow_mute(struct flow *flow, bool muted)
 	}
 }
 
+static int flow_thread_at(const struct flow *flow, u32 index)
+{
+	if (!flow->time_marks)
+		return flow->context.tid;
+	return switches_thread(flow->worker->recording, flow->job->fragment, flow->context.cpu,
+			       flow->time_marks, index);
+}
+
 void flow_context(struct flow *flow, u32 index, int el, int context_id, int vmid)
 {
 	enum thread_register from = flow->worker->recording->metadata.thread_register;
@@ -157,7 +169,7 @@ void flow_context(struct flow *flow, u32 index, int el, int context_id, int vmid
 	}
 	if (tid != UNKNOWN)
 		flow->traced_tid = tid;
-	tid = flow->traced_tid == UNKNOWN ? flow->context.tid : flow->traced_tid;
+	tid = flow->traced_tid == UNKNOWN ? flow_thread_at(flow, index) : flow->traced_tid;
 	locate_level(&flow->worker->locator, el, evidence, &flow->context);
 	/* A guest has its own use for CONTEXTIDR_EL1. */
 	if (from == THREAD_IN_CONTEXT_ID && flow->context.machine != MACHINE_HOST)
@@ -167,7 +179,7 @@ void flow_context(struct flow *flow, u32 index, int el, int context_id, int vmid
 		set_thread(flow, tid);
 }
 
-void flow_timestamp(struct flow *flow, u64 timestamp)
+void flow_timestamp(struct flow *flow, u32 index, u64 timestamp)
 {
 	const struct recording *recording = flow->worker->recording;
 	const struct visitor *visitor = flow->worker->visitor;
@@ -186,6 +198,9 @@ void flow_timestamp(struct flow *flow, u64 timestamp)
 		visitor->timestamp(flow->worker, flow->context.cpu, timestamp, is_perf_time);
 	if (!is_perf_time)
 		return;
+	/* User code gets its thread with its context, but the kernel has none at a switch. */
+	if (flow->context.el > 0 && flow_thread_at(flow, index) != flow->context.tid)
+		set_thread(flow, flow_thread_at(flow, index));
 	flow->view.early = true;
 	/* The first timestamp overrides the estimate from counting system calls. */
 	if (!flow->time) {

@@ -8,6 +8,7 @@
 
 #include "etm/crossing.h"
 #include "etm/prescan.h"
+#include "etm/switches.h"
 
 enum flow_state {
 	FLOW_OFF,
@@ -22,6 +23,7 @@ struct flow {
 	struct context context;
 	int traced_tid; /* the last one in a context packet; in a guest it may be the guest's own */
 	const struct machine_ranges *machine_ranges;
+	const struct time_marks *time_marks; /* NULL unless they name the threads */
 	struct view view;
 	struct region region; /* the result of the last lookup */
 	u32 maps; /* a cache for code_cache_maps(); 0 after any change of @context or @view */
@@ -50,13 +52,14 @@ struct flow {
 
 /* @prescan is given only if the job has a single thread, whose maps changed during it. */
 void flow_open(struct flow *flow, struct worker *worker, const struct job *job, u8 id,
-	       const struct prescan *prescan, const struct machine_ranges *machine_ranges);
+	       const struct prescan *prescan, const struct machine_ranges *machine_ranges,
+	       const struct time_marks *time_marks);
 void flow_close(struct flow *flow);
 void flow_mute(struct flow *flow, bool muted);
 
 /* Each ID is UNKNOWN unless the packet has it. */
 void flow_context(struct flow *flow, u32 index, int el, int context_id, int vmid);
-void flow_timestamp(struct flow *flow, u64 timestamp);
+void flow_timestamp(struct flow *flow, u32 index, u64 timestamp);
 /* Switches to the maps and kernel code of @moment, which lies within the job's window. */
 void flow_set_moment(struct flow *flow, u32 moment);
 

@@ -203,7 +203,7 @@ static void report_element(struct flow *flow, u32 index, const ocsd_generic_trac
 		flow_gap(flow, REASON_NO_PATH);
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
-		flow_timestamp(flow, element->timestamp);
+		flow_timestamp(flow, index, element->timestamp);
 		break;
 	case OCSD_GEN_TRC_ELEM_CYCLE_COUNT:
 		if (flow->state == FLOW_RUNNING)

@@ -2,6 +2,7 @@
 /* Cuts fragments into jobs, at each barrier and at intervals; and sorts jobs by time. */
 #include "etm/prescan.h"
 #include "etm/opencsd.h"
+#include "etm/switches.h"
 
 #define ETE_IGNORE   0x70
 #define CHUNK	     KIB(256)
@@ -69,6 +70,7 @@ static void plan_fragment(const struct recording *recording, struct plan *plan,
 		.remapped = tasks_reuse_within(&recording->tasks, fragment->window),
 	};
 	bool divisible = !job.remapped && !plan->guests.present &&
+			 !switches_name_threads(recording) &&
 			 recording->metadata.units.at->protocol >= PROTOCOL_ETMV4;
 
 	if (fragment->raw)

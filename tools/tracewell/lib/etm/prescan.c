@@ -33,6 +33,16 @@ void prescan_job(struct prescan *prescan, const struct metadata *metadata, const
 	job_read_packets(metadata, job, &reader);
 }
 
+/* As much of @job as @budget allows, which is taken from that. */
+static struct job head_of(const struct job *job, u64 *budget)
+{
+	struct job head = *job;
+
+	head.size = job->start + min(job->end - job->start, *budget);
+	*budget -= head.size - job->start;
+	return head;
+}
+
 static bool opens_at_el2(const struct recording *recording, const struct plan *plan)
 {
 	const struct metadata *metadata = &recording->metadata;
@@ -40,15 +50,50 @@ static bool opens_at_el2(const struct recording *recording, const struct plan *p
 	u64 budget = HOST_PROBE;
 
 	vec_for_each(job, &plan->jobs) {
-		struct job head = *job;
+		struct job head;
 
 		if (!budget || prescan.kernel_at_el2)
 			break;
-		head.size = job->start + min(job->end - job->start, HOST_PROBE);
-		budget -= min(budget, head.size - job->start);
+		head = head_of(job, &budget);
 		prescan_job(&prescan, metadata, &head);
 	}
 	return prescan.kernel_at_el2;
+}
+
+struct id_probe {
+	struct job_reader reader;
+	enum thread_register from;
+	bool has_context;
+};
+
+static void id_probe_on_packet(void *context, u8 id, const struct packet *packet)
+{
+	struct id_probe *probe = context;
+
+	if (!packet->has_context)
+		return;
+	probe->has_context = true;
+	probe->reader.done = probe->from == THREAD_IN_VMID ? packet->context.has_vmid :
+							     packet->context.has_context_id;
+}
+
+/* The first context after each sync packet has every ID that the unit traces. */
+bool etm_withholds_ids(const struct recording *recording, const struct plan *plan)
+{
+	const struct metadata *metadata = &recording->metadata;
+	struct id_probe probe = { { .context = &probe, .packet = id_probe_on_packet },
+				  metadata->thread_register };
+	u64 budget = probe.from == THREAD_UNTRACED ? 0 : HOST_PROBE;
+
+	vec_for_each(job, &plan->jobs) {
+		struct job head = head_of(job, &budget);
+
+		if (probe.reader.done)
+			break;
+		probe.reader.ids = head.size > head.start ? job_parsable_ids(metadata, job) : 0;
+		job_read_packets(metadata, &head, &probe.reader);
+	}
+	return probe.has_context && !probe.reader.done;
 }
 
 void prescan_host(const struct recording *recording, struct plan *plan)

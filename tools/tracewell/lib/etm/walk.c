@@ -370,7 +370,7 @@ static void walk_other(struct walk *walk, const struct packet *packet)
 			walk_q(walk, packet->count, packet->address);
 		break;
 	case PACKET_TIMESTAMP:
-		flow_timestamp(&walk->flow, packet->timestamp);
+		flow_timestamp(&walk->flow, packet->index, packet->timestamp);
 		break;
 	case PACKET_CYCLE_COUNT:
 		walk_cycles(walk, packet->cycles);

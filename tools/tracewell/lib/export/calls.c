@@ -322,6 +322,7 @@ struct calls *calls_open(const struct recording *recording, struct filter *filte
 	calls->replay.recording = recording;
 	calls->replay.filter = *filter;
 	stacks->listener = listener;
+	stacks->waits = &recording->waits;
 	stacks->bursts = recording->scope.bursts;
 	calls->replay.unit = calls->timed ? CLOCK_TICKS : CLOCK_INSTRUCTIONS;
 	stacks->times = (struct time_ranges){ &always, 1 };

@@ -12,6 +12,9 @@
 struct track {
 	char *ids;
 	u64 time; /* of its last event, in picoseconds */
+	size_t depth;
+	const struct thread_waits *waits; /* or NULL */
+	size_t next_wait;
 };
 
 struct timeline {
@@ -70,6 +73,8 @@ static struct track *new_track(struct timeline *timeline, const struct stack *st
 
 	track->ids = xasprintf("\",\"pid\":%d,\"tid\":%" PRId64 ",\"ts\":",
 			       context->pid == UNKNOWN ? 0 : context->pid, track_id(context));
+	if (context->machine == MACHINE_HOST)
+		track->waits = waits_of(stack->stacks->waits, context->tid);
 	if (!timeline->tracks.len)
 		timeline->origin = stack->stacks->start / EPOCH * EPOCH;
 	text_add_string(&timeline->out, timeline->tracks.len ? ",\n" : "{\"traceEvents\":[\n");
@@ -110,37 +115,76 @@ static void add_time(struct text *out, u64 picoseconds)
 	text_add(out, start, end - start);
 }
 
-static void add_event(struct stack *stack, struct function *function, u64 time, const char *head)
+static u64 picoseconds_of(const struct timeline *timeline, u64 time)
+{
+	return (time - min(time, timeline->origin)) * PICOSECONDS;
+}
+
+static void print_event(struct timeline *timeline, struct track *track, bool begins, u64 time,
+			const char *printed)
+{
+	struct text *out = &timeline->out;
+
+	/* speedscope sorts by time alone, so no two events of a track may share one. */
+	track->time = max(track->time + 1, picoseconds_of(timeline, time));
+	text_add_string(out, begins ? ",\n{\"ph\":\"B" : ",\n{\"ph\":\"E");
+	text_add_string(out, track->ids);
+	add_time(out, track->time);
+	text_add_string(out, printed);
+}
+
+/* Draws the waits that began before @time, inside the frame in which the thread was stopped. */
+static void print_waits(struct timeline *timeline, struct track *track, u64 time)
+{
+	static const char *const printed[NR_WAIT_CAUSES] = {
+		[WAIT_FOR_PERF] = ",\"name\":\"[waiting for perf]\"}",
+		[WAIT_FOR_TURN] = ",\"name\":\"[waiting for a turn]\"}",
+	};
+
+	for (; track->next_wait < track->waits->all.len; track->next_wait++) {
+		const struct wait *wait = &track->waits->all.at[track->next_wait];
+
+		if (wait->end - wait->duration >= time)
+			return;
+		/* A span of time may begin or end inside a wait. */
+		if (track->depth && picoseconds_of(timeline, min(wait->end, time)) > track->time) {
+			print_event(timeline, track, true, wait->end - wait->duration,
+				    printed[wait->cause]);
+			print_event(timeline, track, false, min(wait->end, time),
+				    printed[wait->cause]);
+		}
+		if (wait->end > time)
+			return;
+	}
+}
+
+static void add_event(struct stack *stack, struct function *function, u64 time, bool begins)
 {
 	struct timeline *timeline = stack->stacks->listener->shared;
-	struct text *out = &timeline->out;
 	struct track *track;
 
 	if (!stack->local.track)
 		stack->local.track = new_track(timeline, stack);
 	if (!function->printed)
 		function->printed = chrome_describe(timeline, function);
-	/* speedscope sorts by time alone, so no two events of a track may share one. */
 	track = stack->local.track;
-	track->time = max(track->time + 1, (time - min(time, timeline->origin)) * PICOSECONDS);
 	timeline->unit = stack->stacks->unit;
-
-	text_add_string(out, head);
-	text_add_string(out, track->ids);
-	add_time(out, track->time);
-	text_add_string(out, function->printed);
-	if (out->len > KIB(64))
-		text_flush(out);
+	if (track->waits && timeline->unit == CLOCK_PERF)
+		print_waits(timeline, track, time);
+	print_event(timeline, track, begins, time, function->printed);
+	track->depth += begins ? 1 : -1;
+	if (timeline->out.len > KIB(64))
+		text_flush(&timeline->out);
 }
 
 static void chrome_enter(struct stack *stack, struct function *function, u64 time)
 {
-	add_event(stack, function, time, ",\n{\"ph\":\"B");
+	add_event(stack, function, time, true);
 }
 
 static void chrome_leave(struct stack *stack, struct function *function, u64 time)
 {
-	add_event(stack, function, time, ",\n{\"ph\":\"E");
+	add_event(stack, function, time, false);
 }
 
 struct stack_listener chrome_open(void)

@@ -4,6 +4,7 @@
 #define TRACEWELL_EXPORT_STACK_H
 
 #include "export/functions.h"
+#include "task/waits.h"
 #include "visit/filter.h"
 
 #define MAX_DEPTH 16384
@@ -105,6 +106,7 @@ struct stacks {
 	const struct stack_listener *listener;
 	struct time_ranges times; /* the time ranges to report; there is at least one */
 	bool bursts;
+	const struct waits *waits;
 	struct functions functions;
 	u64 start; /* the time at which the trace starts */
 	enum clock_unit unit;

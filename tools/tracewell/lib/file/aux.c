@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/tracewell/coresight.h>
-
 #include "file/aux.h"
+#include "file/parts.h"
 #include "file/perf.h"
 
 #define AUX_FLAG_RAW 0x100
@@ -15,7 +14,9 @@ struct buffer {
 /* The range that an AUX record announces: a fragment whose bytes have not been found yet. */
 struct extent {
 	u64 offset;
-	bool is_hole;
+	bool is_aside; /* it says nothing of when the sink was emptied */
+	bool is_part, is_last_part;
+	u32 part_number;
 	struct fragment fragment;
 };
 
@@ -62,7 +63,8 @@ void aux_add_buffer(struct aux *aux, struct span body, struct span payload)
 }
 
 /*
- * A hole may be reported while older trace is still in the sink, so it does not end a time window.
+ * A hole, or a later part of a piece, may come while other trace is in the sink. So it does not end a
+ * time window.
  */
 static struct fragment new_fragment(const struct ring *ring, const struct extent *before)
 {
@@ -72,8 +74,8 @@ static struct fragment new_fragment(const struct ring *ring, const struct extent
 		.cpu = ring->cpu,
 		.tid = ring->tid,
 		.per_thread = ring->cpu == UNKNOWN,
-		.window.from = before && before->is_hole ? last->window.from : last->window.to,
-		.start_time = before && before->is_hole ? last->start_time : last->end_time,
+		.window.from = before && before->is_aside ? last->window.from : last->window.to,
+		.start_time = before && before->is_aside ? last->start_time : last->end_time,
 		.loss = REASON_WRAPPED,
 	};
 }
@@ -102,6 +104,7 @@ static void name_cause(struct fragment *hole, u64 flags)
 		[TW_HOLE_MULTIPLEXED] = { REASON_MULTIPLEXED },
 		[TW_HOLE_THROTTLED] = { REASON_THROTTLED },
 		[TW_HOLE_RESTART] = { REASON_RESTART },
+		[TW_HOLE_WAIT] = { REASON_WAIT },
 	};
 	u64 cause = flags >> TW_HOLE_SHIFT & TW_HOLE_MASK;
 
@@ -121,10 +124,14 @@ void aux_add_record(struct aux *aux, const struct aux_record *record, u64 *reaso
 	u64 tid = (u32)record->tid;
 	struct thread_end *end;
 
+	extent.is_last_part = aux_mark(record) == TW_MARK_LAST_PART;
+	extent.is_part = aux_mark(record) == TW_MARK_PART || extent.is_last_part;
+	extent.part_number = aux_mark_value(record);
+	extent.is_aside |= extent.is_part && extent.part_number % BIT(TW_PART_BITS);
 	aux->nr_records++;
 	aux->raw |= !!(record->flags & AUX_FLAG_RAW);
 	aux->snapshot |= !!(record->flags & PERF_AUX_FLAG_OVERWRITE);
-	if (!ring && !lost && !(record->flags & PERF_AUX_FLAG_COLLISION)) {
+	if (!ring && !lost && !extent.is_part && !(record->flags & PERF_AUX_FLAG_COLLISION)) {
 		reasons[REASON_NO_PAYLOAD] += aux->snapshot ? 0 : record->size;
 		return;
 	}
@@ -157,7 +164,7 @@ void aux_add_record(struct aux *aux, const struct aux_record *record, u64 *reaso
 
 	end = hash_add(&aux->thread_ends, &tid, sizeof(tid), sizeof(*end));
 	fragment->thread_since = end->moment;
-	if (!is_hole(record))
+	if (!extent.is_aside)
 		end->moment = record->moment;
 	*vec_push(&ring->extents) = extent;
 }
@@ -248,14 +255,27 @@ static void emit_unannounced(struct splitter *splitter, struct span data)
 	aux_emit(splitter->aux, fragment, data);
 }
 
+/* A part counts only if all of it was saved. */
+static void keep_part(struct aux *aux, const struct extent *extent, struct span data)
+{
+	struct aux_part part = { extent->part_number, extent->is_last_part, extent->fragment };
+
+	part.fragment.data = data.data;
+	if (data.size == part.fragment.size)
+		*vec_push(&aux->parts) = part;
+}
+
 static void close_extent(struct splitter *splitter)
 {
-	const struct fragment *fragment = &splitter->ring->extents.at[splitter->next++].fragment;
+	const struct extent *extent = &splitter->ring->extents.at[splitter->next++];
+	const struct fragment *fragment = &extent->fragment;
 
 	/* A snapshot is meant to keep only the newest trace. */
 	if (!splitter->aux->snapshot)
 		splitter->reasons[REASON_NO_PAYLOAD] += fragment->size - splitter->given;
-	if (!splitter->given && fragment->lost_after)
+	if (extent->is_part && !fragment->size)
+		keep_part(splitter->aux, extent, (struct span){ (const u8 *)"" });
+	else if (!splitter->given && fragment->lost_after)
 		aux_emit(splitter->aux, *fragment, (struct span){ (const u8 *)"" });
 	splitter->skipped |= splitter->begun && splitter->given < fragment->size &&
 			     !fragment->lost_after;
@@ -281,7 +301,10 @@ static void cut_buffer(struct splitter *splitter, struct buffer buffer)
 					       start > extent->offset + splitter->given;
 			splitter->begun = true;
 			splitter->skipped = false;
-			aux_emit(splitter->aux, fragment, span_take(&buffer.data, size));
+			if (extent->is_part)
+				keep_part(splitter->aux, extent, span_take(&buffer.data, size));
+			else
+				aux_emit(splitter->aux, fragment, span_take(&buffer.data, size));
 			buffer.offset = start + size;
 			splitter->given = min(splitter->given + size, fragment.size);
 			if (buffer.offset < end)
@@ -317,5 +340,6 @@ void aux_cut(struct aux *aux, u32 last_moment, u64 *reasons)
 	}
 	hash_free(&aux->rings);
 	hash_free(&aux->thread_ends);
+	parts_join(aux);
 	vec_sort(&aux->fragments, aux_by_order);
 }

@@ -6,6 +6,8 @@
 #ifndef TRACEWELL_FILE_AUX_H
 #define TRACEWELL_FILE_AUX_H
 
+#include <linux/tracewell/coresight.h>
+
 #include "base/hash.h"
 #include "base/reason.h"
 #include "base/span.h"
@@ -43,6 +45,23 @@ struct aux_record {
 	int cpu, tid;
 };
 
+static inline enum tw_mark aux_mark(const struct aux_record *record)
+{
+	return record->flags >> TW_MARK_SHIFT & TW_MARK_MASK;
+}
+
+static inline u32 aux_mark_value(const struct aux_record *record)
+{
+	return (u32)(record->flags >> TW_MARK_VALUE_SHIFT);
+}
+
+/* The number is the value of its record's mark; see linux/tracewell/coresight.h. */
+struct aux_part {
+	u32 number;
+	bool is_last;
+	struct fragment fragment;
+};
+
 struct aux {
 	struct hash rings;
 	struct hash thread_ends;
@@ -50,6 +69,7 @@ struct aux {
 	bool raw, snapshot, per_thread, follows_threads;
 	bool head_may_wrap; /* snapshot offsets are only valid modulo the buffer's size */
 	DECLARE_VEC(struct fragment) fragments; /* in the order in which they ended */
+	DECLARE_VEC(struct aux_part) parts; /* until they are joined */
 	u64 bytes;
 };
 

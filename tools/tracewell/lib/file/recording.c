@@ -290,6 +290,13 @@ static void replay_aux(struct recording *recording, const struct event *event)
 		.tid = event->tid,
 	};
 
+	if (aux_mark(&record) == TW_MARK_WAIT_READER || aux_mark(&record) == TW_MARK_WAIT_TURN) {
+		waits_add(&recording->waits, record.tid,
+			  (struct wait){ record.time, aux_mark_value(&record) * 1000ULL,
+					 aux_mark(&record) == TW_MARK_WAIT_TURN ? WAIT_FOR_TURN :
+										  WAIT_FOR_PERF });
+		return;
+	}
 	if (recording->metadata.kind == TRACE_SPE) {
 		/*
 		 * For SPE, COLLISION on a record with data means dropped samples, and not a hole.

@@ -9,6 +9,7 @@
 #include "file/pmus.h"
 #include "task/schedule.h"
 #include "task/tasks.h"
+#include "task/waits.h"
 
 /* What the trace event asked for. Not every driver obeys. */
 struct scope {
@@ -22,6 +23,7 @@ struct recording {
 	/* The file has perf's or simpleperf's decode in place of the trace. */
 	bool injected, branch_list;
 	bool other_clock; /* perf record -k: timestamps cannot be converted to the records' clock */
+	bool ids_withheld; /* the event asked for thread IDs, and the trace has none */
 	struct scope scope;
 	u64 start_time; /* of the first trace; 0 if unknown */
 	struct metadata metadata;
@@ -30,6 +32,7 @@ struct recording {
 	struct dsos dsos;
 	struct tasks tasks;
 	struct schedule schedule;
+	struct waits waits;
 	struct aux aux;
 	u64 reasons[NR_REASONS];
 };
@@ -39,6 +42,11 @@ static inline bool recording_has_time(const struct recording *recording,
 				      const struct fragment *fragment, u64 time)
 {
 	return recording->start_time && time >= recording->start_time && time <= fragment->end_time;
+}
+
+static inline bool recording_lacks_thread_ids(const struct recording *recording)
+{
+	return recording->metadata.thread_register == THREAD_UNTRACED || recording->ids_withheld;
 }
 
 /* @path is a file, "-" or a directory from perf record --kcore. @recording must be zeroed. */
