@@ -43,7 +43,7 @@ static u8 encoding_of(const struct frame_table *table, Dwarf_Off offset)
 	Dwarf_CFI_Entry entry;
 	struct span data;
 
-	if (dwarf_next_cfi(table->ident, table->data, true, offset, &(Dwarf_Off){}, &entry) ||
+	if (dwarf_next_cfi(table->ident, table->data, true, offset, &(Dwarf_Off){ 0 }, &entry) ||
 	    !dwarf_cfi_cie_p(&entry))
 		return DW_EH_PE_omit;
 	data = (struct span){ entry.cie.augmentation_data, entry.cie.augmentation_data_size };

@@ -111,7 +111,7 @@ static void count_lines(struct pprof_file *file, const struct call_node *node,
 {
 	if (node->instructions)
 		*vec_push(counts) = (struct line_count){
-			pprof_location(file, node->key.what, 0, &(u64){}), node->instructions
+			pprof_location(file, node->key.what, 0, &(u64){ 0 }), node->instructions
 		};
 	for (const struct node_range *range = node->ranges; range; range = range->next) {
 		u64 last = range->key.address + 4 * range->key.instructions;
@@ -157,7 +157,7 @@ static void pprof_write_stacks(struct stacks *stacks)
 
 		if (parent && parent->key.parent)
 			node->site_location = pprof_location(&pprof->file, parent->key.what,
-							     node->key.site, &(u64){});
+							     node->key.site, &(u64){ 0 });
 		if (parent)
 			write_node(&pprof->file, node, &counts, &callers);
 	}
@@ -253,7 +253,8 @@ void pprof_write_samples(struct pprof *pprof, const struct choice *choice)
 
 		if (!function->hidden)
 			pprof_sample(&pprof->file,
-				     pprof_location(&pprof->file, function, key->address, &(u64){}),
+				     pprof_location(&pprof->file, function, key->address,
+						    &(u64){ 0 }),
 				     &(struct text){}, key->thread, sum->samples, sum->latency);
 	}
 	pprof_end_recording(&pprof->file);
