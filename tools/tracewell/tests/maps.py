@@ -68,3 +68,23 @@ def test_a_process_that_execs_again_and_again():
     recording.aux(samples)
     Path("perf.data").write_bytes(recording.as_file())
     same([row["dso"] for row in rows("samples")], wanted)
+
+
+def test_a_perf_map_names_every_function_that_was_at_an_address():
+    rng, recording, lines = random.Random(1), Recording(), []
+    names: list[set[str]] = [set() for _ in range(2000)]
+    for _ in range(300):
+        start, size, name = rng.randrange(1950), rng.randrange(1, 30), f"f{rng.randrange(20)}"
+        lines.append(f"{LIBRARIES + 4 * start:x} {4 * size:x} {name}\n")
+        for found in names[start : start + size]:
+            found.add(name)
+    Path("perf-100.map").write_text("".join(lines))
+    recording.spe(N1)
+    recording.map(100, "//anon", LIBRARIES)
+    recording.aux(b"".join(spe(LIBRARIES + 4 * at, el2=100) for at in range(len(names))))
+    Path("perf.data").write_bytes(recording.as_file())
+    wanted = [
+        " or ".join(sorted(found)) if len(found) < 4 else f"[one of {len(found)} functions]"
+        for found in names
+    ]
+    same([row["symbol"] for row in rows("samples")], wanted)

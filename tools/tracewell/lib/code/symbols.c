@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/strings.h"
+#include "base/sort.h"
+#include "base/text.h"
 #include "code/names.h"
 #include "code/symbols.h"
 
@@ -259,7 +260,7 @@ void symbols_sort(struct symbols *symbols)
 {
 	struct symbol *last = NULL;
 
-	vec_sort(&symbols->all, symbols_by_address);
+	vec_sort_by_key(&symbols->all, symbols_by_address);
 	vec_for_each(symbol, &symbols->all) {
 		if (last && last->end > symbol->start) {
 			if (is_large_file_form(last, symbol))
@@ -330,18 +331,15 @@ bool symbol_is_called(struct symbol *symbol, const char *typed)
 
 struct map_entry {
 	u64 start, end;
-	const char *name;
-	size_t slot; /* its index among the entries that cover the sweep's current address */
+	union {
+		size_t name_offset; /* while the names may still move */
+		const char *name;
+	};
 };
 
 struct map_entries {
 	DECLARE_VEC(struct map_entry) all;
-	struct strings names;
-};
-
-struct edge {
-	u64 address;
-	struct map_entry *entry;
+	struct text names;
 };
 
 /* "START SIZE NAME" */
@@ -352,9 +350,11 @@ static void perf_map_parse(void *context, char *line)
 
 	size = min(size, ~start);
 	line += strspn(line, " \t");
-	if (size && *line)
-		*vec_push(&entries->all) = (struct map_entry){ start, start + size,
-							       strings_add(&entries->names, line) };
+	if (!size || !*line)
+		return;
+	*vec_push(&entries->all) =
+		(struct map_entry){ start, start + size, { entries->names.len } };
+	text_add(&entries->names, line, strlen(line) + 1);
 }
 
 static int perf_map_by_name(const void *left, const void *right)
@@ -371,7 +371,7 @@ static void perf_map_join_same_names(struct map_entries *entries)
 
 	vec_sort(&entries->all, perf_map_by_name);
 	vec_for_each(entry, &entries->all) {
-		if (last && entry->start < last->end && entry->name == last->name) {
+		if (last && entry->start < last->end && !strcmp(entry->name, last->name)) {
 			last->end = max(last->end, entry->end);
 			continue;
 		}
@@ -381,24 +381,34 @@ static void perf_map_join_same_names(struct map_entries *entries)
 	entries->all.len = last ? last + 1 - entries->all.at : 0;
 }
 
-static char *perf_map_name_of(struct map_entry *const *covering, size_t count)
-{
-	struct map_entry sorted[MOST_NAMES];
-	char *name = NULL;
+struct covering {
+	DECLARE_VEC(struct map_entry)
+	all; /* those that cover an address, and some that have ended */
+	size_t count; /* of the former */
+};
 
-	if (count > MOST_NAMES)
-		return xasprintf("[one of %zu functions]", count);
-	for (size_t i = 0; i < count; i++)
-		sorted[i] = *covering[i];
-	qsort(sorted, count, sizeof(*sorted), perf_map_by_name);
-	for (size_t i = 0; i < count; i++)
-		name = reconcat(name, name ?: "", i ? " or " : "", sorted[i].name, NULL);
-	return name;
+static const char *perf_map_name_at(struct symbols *symbols, struct covering *covering, u64 address)
+{
+	char *name = NULL;
+	size_t kept = 0;
+
+	if (covering->count > MOST_NAMES)
+		return symbols_keep(symbols, xasprintf("[one of %zu functions]", covering->count));
+	vec_for_each(entry, &covering->all)
+		if (entry->end > address)
+			covering->all.at[kept++] = *entry;
+	covering->all.len = kept;
+	if (kept == 1)
+		return covering->all.at->name;
+	vec_sort(&covering->all, perf_map_by_name);
+	vec_for_each(entry, &covering->all)
+		name = reconcat(name, name ?: "", name ? " or " : "", entry->name, NULL);
+	return symbols_keep(symbols, name);
 }
 
 static int perf_map_by_address(const void *left, const void *right)
 {
-	return compare(((const struct edge *)left)->address, ((const struct edge *)right)->address);
+	return compare(*(const u64 *)left, *(const u64 *)right);
 }
 
 /*
@@ -407,33 +417,33 @@ static int perf_map_by_address(const void *left, const void *right)
  */
 static void perf_map_sweep(struct symbols *symbols, struct map_entries *entries)
 {
-	struct map_entry **covering = XCNEWVEC(struct map_entry *, entries->all.len);
-	DECLARE_VEC(struct edge) edges = {};
-	size_t count = 0;
+	DECLARE_VEC(u64) ends = {};
+	size_t count = entries->all.len, started = 0;
+	struct covering covering = {};
 	u64 reached = 0;
 
-	vec_for_each(entry, &entries->all) {
-		*vec_push(&edges) = (struct edge){ entry->start, entry };
-		*vec_push(&edges) = (struct edge){ entry->end, entry };
-	}
-	vec_sort(&edges, perf_map_by_address);
-	vec_for_each(edge, &edges) {
-		struct map_entry *entry = edge->entry;
+	/* Growing these step by step would leave as much again in freed memory. */
+	vec_reserve(&ends, count + 1);
+	vec_reserve(&symbols->all, count + 1);
+	vec_for_each(entry, &entries->all)
+		*vec_push(&ends) = entry->end;
+	vec_sort_by_key(&ends, perf_map_by_address);
+	vec_sort_by_key(&entries->all, perf_map_by_address);
+	for (size_t ended = 0; ended < ends.len; covering.count = started - ended) {
+		bool starts = started < count && entries->all.at[started].start < ends.at[ended];
+		u64 edge = starts ? entries->all.at[started].start : ends.at[ended];
 
-		if (count && edge->address > reached)
-			symbols_add(symbols, reached, edge->address - reached,
-				    perf_map_name_of(covering, count));
-		reached = edge->address;
-		if (reached == entry->start) {
-			entry->slot = count;
-			covering[count++] = entry;
-		} else if (count) {
-			covering[entry->slot] = covering[--count];
-			covering[entry->slot]->slot = entry->slot;
-		}
+		if (covering.count && edge > reached)
+			symbols_append(symbols, reached, edge,
+				       perf_map_name_at(symbols, &covering, reached), 0, true);
+		reached = edge;
+		if (starts)
+			*vec_push(&covering.all) = entries->all.at[started++];
+		else
+			ended++;
 	}
-	free(edges.at);
-	free(covering);
+	free(ends.at);
+	free(covering.all.at);
 }
 
 bool perf_map_read(struct symbols *symbols, const char *path)
@@ -441,9 +451,11 @@ bool perf_map_read(struct symbols *symbols, const char *path)
 	struct map_entries entries = {};
 	bool found = file_read_lines(path, perf_map_parse, &entries);
 
+	symbols_keep(symbols, entries.names.data);
+	vec_for_each(entry, &entries.all)
+		entry->name = entries.names.data + entry->name_offset;
 	perf_map_join_same_names(&entries);
 	perf_map_sweep(symbols, &entries);
-	strings_free(&entries.names);
 	free(entries.all.at);
 	return found;
 }
