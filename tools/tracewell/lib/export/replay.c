@@ -176,11 +176,14 @@ static void replay_release_first(struct replay *replay)
 
 void replay_add(struct replay *replay, struct batch *batch, u64 horizon)
 {
+	/* Without timestamps, batches come in order. */
+	u64 slack = replay->unit == CLOCK_INSTRUCTIONS ? 0 : SLACK;
+
 	batch->number = replay->nr_batches++;
 	replay->held_steps += batch->len + BATCH_WEIGHT;
 	vec_push(&replay->heap);
 	sift_up(replay->heap.at, replay->heap.len - 1, batch);
-	while (replay->held_steps > SLACK && replay->heap.at[0]->end <= horizon)
+	while (replay->held_steps > slack && replay->heap.at[0]->end <= horizon)
 		replay_release_first(replay);
 }
 
