@@ -120,9 +120,12 @@ $(TRACE)/root:
 	@tar -xf $@.tar -C $@.draft --no-same-owner --exclude=./dev
 	@rm $@.tar && mv $@.draft $@
 
+# With one CPU, no spinning on a lock pads the kernel's trace.
 $(TRACE)/cache.tar: bench/record | $(TRACE)/root
 	@install -D -t $(@D) $<
-	@cd $(@D) && $(BOARD)/run -- ./record >&2
+	@$(BOARD)/toolbox aarch64-linux-gnu-gcc -E -P /usr/share/doc/zlib1g-dev/examples/enough.c \
+		>$(@D)/enough.i
+	@cd $(@D) && $(BOARD)/run --kernel lean --cpus 1 -- ./record >&2
 
 measure: $(TOOL) $(OBJ)/bench/opencsd
 	@$(PYTHON) bench/bench.py $(TRACE) $(OBJ)/bench/opencsd

@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness import TOOL, parse
+from large import write_aux_records, write_perf_map, write_symbols
 from maps import write_dlopens
 from peer import write_spe
 
-MIB = 1 << 20
+MIB, MILLION = 1 << 20, 10**6
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
 AUX, AUXTRACE = 11, 71
 PROFILES = "autofdo", "llvm", "bolt"
@@ -105,7 +106,7 @@ def race_opencsd(program: str, name: str, opencsd: str) -> float:
     peer, *runs = race([opencsd, name, "cache"], *commands)
     size, instructions = trace_bytes(name), total(once(report(name)))
     print(f"{program}: {size / MIB:.0f} MiB of trace, {instructions} instructions")
-    if size < 16 * MIB or abs(instructions - int(peer.output)) > instructions / 1000:
+    if size < 64 * MIB or abs(instructions - int(peer.output)) > instructions / 1000:
         sys.exit(f"the trace is too short, or OpenCSD's count of {peer.output} differs")
     print(f"{program}: report decodes {size / MIB / runs[0].cpu:.0f} MiB/s")
     for (command, target), one, two in zip(TARGETS.items(), runs[::2], runs[1::2], strict=True):
@@ -116,10 +117,11 @@ def race_opencsd(program: str, name: str, opencsd: str) -> float:
     return runs[0].cpu / size
 
 
-def race_kernel(name: str, user_pace: float) -> None:
+def race_kernel(name: str, user_paces: list[float]) -> None:
     (run,), size = race(report(name)), trace_bytes(name)
     print(f"kernel: {size / MIB:.0f} MiB of trace, {total(run)} instructions")
-    print(f"kernel: {run.cpu / size / user_pace:.1f} times the compiler's time a byte (target 2)")
+    for program, pace in zip(PROGRAMS, user_paces, strict=True):
+        print(f"kernel: {run.cpu / size / pace:.1f} times the {program}'s time a byte (target 2)")
 
 
 def race_exports(part: str) -> None:
@@ -158,6 +160,22 @@ def race_dlopens(cycles: int, times: int) -> None:
         sys.exit("some calls into the libraries were not decoded")
     slower = f"{many.cpu / few.cpu:.1f} times that for {times} times as many"
     print(f"{cycles} dlopen cycles: {few.cpu:.2f} s, and {slower} (target {1.25 * times:.0f})")
+
+
+def show_heap(what: str, wanted: int) -> None:
+    run = once(report("large.data"))
+    if total(run) != wanted:
+        sys.exit(f"{what}: decoded {total(run)} of {wanted}")
+    print(f"{what}: {run.heap / MILLION:.0f} MB of heap (target 100)")
+
+
+def show_heaps() -> None:
+    show_heap("a million AUX records", write_aux_records("large.data", MILLION))
+    for share in (100, 1):
+        wanted = write_symbols("large.data", MILLION, MILLION // share)
+        show_heap(f"a million symbols, of which {wanted} run", wanted)
+    wanted = write_perf_map("large.data", MILLION, MILLION // 100)
+    show_heap(f"a million lines in a perf map, of which {wanted} run", wanted)
 
 
 def records(file: bytes) -> Iterator[tuple[int, bytearray]]:
@@ -220,7 +238,7 @@ def show(what: str, ours: float, peer: float, target: float = 0) -> None:
 def main(trace: Path, opencsd: str) -> None:
     subprocess.run(["tar", "-xf", trace / "cache.tar"], check=True)
     paces = [race_opencsd(each, str(trace / f"{each}.data"), opencsd) for each in PROGRAMS]
-    race_kernel(str(trace / "kernel.data"), paces[0])
+    race_kernel(str(trace / "kernel.data"), paces)
     name, file = str(trace / "compiler.data"), (trace / "compiler.data").read_bytes()
 
     rewrite("part.data", file, first_part(file, 2 * MIB))
@@ -235,6 +253,7 @@ def main(trace: Path, opencsd: str) -> None:
     race_perf("SPE report", "spe.data", "--itrace=M", 30)
 
     race_dlopens(100_000, 4)
+    show_heaps()
 
     times = 1024 * MIB // len(file) + 1
     rewrite("huge.data", file, repeated(file, times))
