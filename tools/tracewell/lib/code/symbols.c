@@ -381,10 +381,10 @@ static void perf_map_join_same_names(struct map_entries *entries)
 	entries->all.len = last ? last + 1 - entries->all.at : 0;
 }
 
+/* The entries that cover the sweep's address. */
 struct covering {
-	DECLARE_VEC(struct map_entry)
-	all; /* those that cover an address, and some that have ended */
-	size_t count; /* of the former */
+	size_t count;
+	DECLARE_VEC(struct map_entry) all; /* with some that have ended */
 };
 
 static const char *perf_map_name_at(struct symbols *symbols, struct covering *covering, u64 address)
