@@ -17,6 +17,7 @@ static const struct command {
 	{ "branches", cmd_branches, "each taken branch, exception and gap of a CoreSight trace" },
 	{ "samples", cmd_samples, "each record of an SPE recording" },
 	{ "export", cmd_export, "profiles for compilers and viewers; timelines; coverage" },
+	{ "bundle", cmd_bundle, "gathers a recording and its binaries, to read on any machine" },
 	{ "doctor", cmd_doctor, "whether this machine can trace, and if not, what to do" },
 	{ "topology", cmd_topology, "how this machine's CoreSight devices connect" },
 	{ "ids", cmd_ids, "who holds which trace ID on this machine; with --watch, live" },

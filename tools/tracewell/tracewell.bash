@@ -27,6 +27,7 @@ _tracewell() {
 			choices='symbol dso comm tgid thread pid cpu line address'
 			listed=${word%"${word##*,}"}
 			;;
+		--clock) choices='perf monotonic realtime' ;;
 		--view) choices='calls cacheline address latency' ;;
 		--format) choices='autofdo llvm bolt folded chrome callgrind pprof lcov' ;;
 		*)

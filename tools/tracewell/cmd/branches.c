@@ -59,7 +59,7 @@ struct row_cache {
 };
 
 static void format_head(struct row_cache *cache, const struct table *table,
-			const struct branch *branch)
+			const struct branch *branch, const struct clock_link *clock)
 {
 	const struct context *context = &branch->context;
 	struct head_key key = { branch->time, context->cpu, context->pid,
@@ -71,7 +71,7 @@ static void format_head(struct row_cache *cache, const struct table *table,
 	cache->head_key = key;
 	cache->head.len = 0;
 	text_reserve(&cache->head, 0);
-	cell_time(&cursor, key.time);
+	cell_time(&cursor, clock_from_perf(clock, key.time));
 	cell_id(&cursor, key.cpu);
 	cell_id(&cursor, key.pid);
 	cell_id(&cursor, key.tid);
@@ -138,7 +138,7 @@ static void print_branch(struct worker *worker, const struct branch *branch)
 	/* --dsos selects by the branch's source. Gaps always pass: they may hide any binary. */
 	if (branch->kind != BRANCH_GAP && !worker_wants_dso(worker, source->dso))
 		return;
-	format_head(cache, table, branch);
+	format_head(cache, table, branch, &worker->recording->shown_clock);
 	format_tail(cache, table, branch);
 	text = format_branch(cache, table, branch);
 	text_add(&worker->out, cache->head.data, cache->head.len);

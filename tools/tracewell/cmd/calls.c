@@ -56,10 +56,12 @@ static void list_functions(const struct calls_view *view)
 static void print_call_rows(struct cursor *cursor, const void *context)
 {
 	const struct calls_view *view = context;
+	const struct clock_link *clock = &view->session->recording.shown_clock;
 	bool timed = view->durations.unit == CLOCK_PERF;
 
 	vec_for_each(call, &view->durations.longest) {
-		u64 from = call->start, to = from + call->duration;
+		u64 from = clock_from_perf(clock, call->start),
+		    to = clock_from_perf(clock, call->end);
 		char span[64];
 
 		sprintf(span, "%" PRIu64 ".%09" PRIu64 ",%" PRIu64 ".%09" PRIu64,

@@ -27,6 +27,7 @@ struct session {
 	struct search search;
 	struct filter filter;
 	struct time_ranges time_seconds, time_shares; /* --time, as it was given */
+	enum clock_name clock;
 	unsigned int groups;
 	enum report_view view;
 	int threads;
@@ -48,6 +49,7 @@ int cmd_report(int argc, char **argv);
 int cmd_branches(int argc, char **argv);
 int cmd_samples(int argc, char **argv);
 int cmd_export(int argc, char **argv);
+int cmd_bundle(int argc, char **argv);
 
 /* report --view calls, which returns an exit status; and export --format lcov. */
 int report_calls(const struct sessions *sessions);
@@ -57,7 +59,7 @@ bool export_coverage(const struct sessions *sessions, const struct choice *choic
 void options_parse(struct session *session, int argc, char **argv);
 
 bool times_parse(struct session *session, const char *text);
-/* Turns --time into the filter's ranges, once the recording is open. Prints any error. */
+/* Applies --clock and --time, once the recording is open. Prints any error. */
 bool times_resolve(struct session *session);
 
 /* Opens each input and the output. Exits unless each can be of @kind; TRACE_NONE accepts either. */

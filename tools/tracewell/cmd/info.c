@@ -200,6 +200,7 @@ static void note_hole(struct worker *worker, const struct hole *hole)
 	struct holes *holes = worker_local(worker, struct holes);
 	struct listed_hole listed = { *hole, holes->all.len };
 
+	listed.hole.time = clock_from_perf(&worker->recording->shown_clock, hole->time);
 	*vec_push(&holes->all) = listed;
 }
 

@@ -18,31 +18,34 @@
 #define COMM_LENGTH	15
 #define LIST_FILE	"file://"
 #define LISTS		"info report branches samples"
+#define READERS		LISTS " export"
 
 static const struct option_row rows[] = {
 	{ "format", "FORMAT", 'F', FORMAT_NAMES, "export" },
 	{ "binary", "NAME", 'B', "only this one: a file, a name or a build ID", "export" },
 	{ "allow-holes", NULL, 'H', "give coverage even if trace is missing", "export" },
 	{ "input", "FILE", 'i', "the recording, or - for a pipe (default: perf.data)" },
-	{ "output", "FILE", 'o', "write here, not to standard output" },
+	{ "output", "FILE", 'o', "write here, not to standard output; for bundle, a new folder" },
 	{ "csv", NULL, 'V', "print RFC 4180, not a table", LISTS },
 	{ "sort", "KEYS", 's', "group by " SORT_KEYS, "report" },
 	{ "view", "VIEW", 'v', "calls; or of SPE, cacheline, address or latency", "report" },
 	{ "function", "NAME", 'N', "only this one; with --view calls, its longest calls",
 	  "report" },
-	{ "data-source", "ENC", 'D', "what SPE's codes mean, as 0=l1d,8=l2, or a file" },
-	{ "cpu", "LIST", 'C', "only these CPUs, as 0,2-3" },
-	{ "pid", "LIST", 'p', "only these processes" },
-	{ "tid", "LIST", 'T', "only these threads" },
-	{ "comms", "LIST", 'c', "only the threads of these names" },
-	{ "dsos", "LIST", 'd', "only the code of these binaries, by path or base name" },
-	{ "time", "RANGES", 't', "only these times, as 1.5,2 or '1,2 3,' or 10%-20% or 10%/2" },
+	{ "data-source", "ENC", 'D', "what SPE's codes mean, as 0=l1d,8=l2, or a file", READERS },
+	{ "cpu", "LIST", 'C', "only these CPUs, as 0,2-3", READERS },
+	{ "pid", "LIST", 'p', "only these processes", READERS },
+	{ "tid", "LIST", 'T', "only these threads", READERS },
+	{ "comms", "LIST", 'c', "only the threads of these names", READERS },
+	{ "dsos", "LIST", 'd', "only the code of these binaries, by path or base name", READERS },
+	{ "time", "RANGES", 't', "only these times, as 1.5,2 or '1,2 3,' or 10%-20% or 10%/2",
+	  READERS },
+	{ "clock", "CLOCK", 'K', "of all times: " CLOCK_NAMES, READERS },
 	{ "symfs", "DIR", 'y', "look for binaries under this directory" },
 	{ "buildid-dir", "DIR", 'b', "perf's build-ID cache (default: ~/.debug)" },
 	{ "vmlinux", "FILE", 'k', "the host's kernel" },
 	{ "guestvmlinux", "FILE", 'g', "the guest's kernel" },
 	{ "jobs", "N", 'j', "decode on N threads (default: one a CPU, up to 8)" },
-	{ "opencsd", NULL, 'O', "follow all code with OpenCSD's slower decoder" },
+	{ "opencsd", NULL, 'O', "follow all code with OpenCSD's slower decoder", READERS },
 	{ "stdio", NULL, 'I', "as for perf; there is no other interface" },
 	{ "force", NULL, 'f', "as for perf; a file's owner is never checked" },
 	HELP_OPTION,
@@ -170,6 +173,18 @@ static bool parse_view(enum report_view *view, const char *text)
 	return false;
 }
 
+static bool parse_clock(enum clock_name *clock, const char *text)
+{
+	/* As clock_gettime() and perf record -k spell them. */
+	scan_spaces(&text);
+	text += strncasecmp(text, "CLOCK_", strlen("CLOCK_")) ? 0 : strlen("CLOCK_");
+	for (*clock = 0; *clock < NR_CLOCK_NAMES; ++*clock)
+		if (scan_is_word(text, clock_names[*clock]))
+			return true;
+	*clock = scan_is_word(text, "mono") ? NAMED_MONOTONIC : NAMED_REALTIME;
+	return *clock == NAMED_MONOTONIC || scan_is_word(text, "real");
+}
+
 static bool parse_encoding(struct tw_spe_description *encoding, const char *text)
 {
 	struct span entries = { (const u8 *)text, strlen(text) };
@@ -236,6 +251,9 @@ static bool options_take(void *request, int key, const char *text)
 	case 'V':
 		session->csv = true;
 		return true;
+	case 'K':
+		return parse_clock(&session->clock, text) ||
+		       complain("--clock takes " CLOCK_NAMES ", not '%s'", text);
 	case 'H':
 		session->allow_holes = true;
 		return true;

@@ -9,6 +9,7 @@
 #include "spe/sample.h"
 
 #define NAMED_BINARIES 5
+#define EARLY_ENTRIES  10 /* functions that did not decode, and so would come last */
 
 /* Bucket N has the latencies of N bits. */
 #define NR_BUCKETS 17
@@ -378,7 +379,7 @@ struct layout {
 	const struct sessions *sessions;
 	const struct profile *profile;
 	unsigned int groups;
-	bool csv, sampled, has_inlined;
+	bool csv, sampled, has_inlined, has_entries;
 	bool has_source[TW_SPE_NR_SOURCES];
 	int symbol_width, dso_width, address_width;
 	struct column columns[MAX_COLUMNS];
@@ -466,6 +467,8 @@ static void lay_out(struct layout *layout, const struct profile_row *row)
 	else if (report_column(layout, "cycles", profile->cycles ? 12 : 0))
 		cell_number(&layout->cursor, profile->cycles, row->sums.cycles);
 	lay_out_groups(layout, &row->key);
+	if (layout->has_entries && report_column(layout, "entries", 8))
+		cell_number(&layout->cursor, row->sums.entries, row->sums.entries);
 	if (!layout->csv)
 		lay_out_code(layout, row);
 	if (layout->groups & GROUP_LINE && report_column(layout, "inlined", -layout->has_inlined))
@@ -475,13 +478,20 @@ static void lay_out(struct layout *layout, const struct profile_row *row)
 static void lay_out_rows(struct cursor *cursor, const void *context)
 {
 	struct layout layout = *(const struct layout *)context;
+	size_t early = 0;
 
 	layout.cursor = *cursor;
 	/* These come first, since few people read a long table to its end. */
 	if (!layout.csv)
 		report_holes(layout.sessions, cursor->out, cursor->table->columns->width);
 	vec_for_each(row, &layout.profile->rows)
-		lay_out(&layout, *row);
+		if (!layout.csv && !(*row)->sums.count && (*row)->sums.entries &&
+		    early++ < EARLY_ENTRIES)
+			lay_out(&layout, *row);
+	early = layout.csv ? EARLY_ENTRIES : 0;
+	vec_for_each(row, &layout.profile->rows)
+		if ((*row)->sums.count || !(*row)->sums.entries || early++ >= EARLY_ENTRIES)
+			lay_out(&layout, *row);
 }
 
 static const struct session *first_of_kind(const struct sessions *sessions, enum trace_kind kind)
@@ -508,6 +518,7 @@ static void report_print(const struct sessions *sessions, const struct profile *
 	size_t longest_dso = 0;
 
 	vec_for_each(row, &profile->rows) {
+		layout.has_entries |= !!(*row)->sums.entries;
 		layout.has_inlined |= !!(*row)->key.inlined;
 		longest_dso = max(longest_dso, strlen((*row)->dso));
 		while (layout.address_width < 18 &&

@@ -63,7 +63,7 @@ static void print_sample(struct worker *worker, const struct sample *sample)
 
 	stpcpy(stpcpy(source, tw_spe_source_name(sample->source.source)),
 	       sample->source.flags & TW_SPE_MODIFIED ? "+modified" : "");
-	cell_time(&cursor, sample->time);
+	cell_time(&cursor, clock_from_perf(&worker->recording->shown_clock, sample->time));
 	cell_id(&cursor, sample->context.cpu);
 	cell_id(&cursor, sample->context.pid);
 	cell_id(&cursor, sample->context.tid);

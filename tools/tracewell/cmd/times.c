@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* --time, in each of perf's forms. */
+/* --time, in each of perf's forms, and --clock. */
 #include "base/scan.h"
 #include "cmd/command.h"
 #include "spe/sample.h"
 
 /* 100%, in the fixed-point format that scan_time() returns. */
 #define WHOLE (100ULL * NANOSECONDS)
+
+#define NOTABLE_ERROR 1000000 /* nanoseconds */
 
 static bool take_percent(const char **text, u64 *share)
 {
@@ -151,13 +153,37 @@ static int times_by_start(const void *left, const void *right)
 		       ((const struct time_range *)right)->from);
 }
 
+static bool choose_clock(struct session *session)
+{
+	struct recording *recording = &session->recording;
+	const struct clock_link *link = &recording_clocks(recording)->links[session->clock];
+	u64 error = clock_error(link, recording->start_time ?: link->perf);
+
+	if (!link->is_known)
+		return complain(
+			"%s has no offset to the %s clock. Only the traced machine has it, as root and until it reboots or suspends; tracewell bundle saves it there",
+			session->input, clock_names[session->clock]);
+	if (error > NOTABLE_ERROR)
+		complain(
+			"the offset to the %s clock was read long after the recording, and may be off by %" PRIu64
+			" us",
+			clock_names[session->clock], error / 1000);
+	recording->shown_clock = *link;
+	recording->shown_clock_name = session->clock;
+	return true;
+}
+
 bool times_resolve(struct session *session)
 {
 	struct time_ranges *times = &session->filter.times;
+	const struct clock_link *link = &session->recording.shown_clock;
 	struct time_range *last = NULL;
 
+	if (session->clock != NAMED_PERF && !choose_clock(session))
+		return false;
 	vec_for_each(range, &session->time_seconds)
-		*vec_push(times) = *range;
+		*vec_push(times) = (struct time_range){ clock_to_perf(link, range->from),
+							clock_to_perf(link, range->to) };
 	if (session->time_shares.len && !add_shares(session, times))
 		return false;
 	vec_sort(times, times_by_start);

@@ -77,7 +77,9 @@ def test_completion_offers_no_option_as_a_value():
 
 
 def test_completion_has_the_values_that_the_tool_takes():
-    for command, option in ("report", "--sort"), ("report", "--view"), ("export", "--format"):
+    for command, option in map(
+        str.split, ("report --sort", "report --view", "export --format", "info --clock")
+    ):
         refusal = tool(command, option, "?", status=2)[1]
         taken = set(re.search(r"takes (.*), not", refusal)[1].replace(",", "").split())
         same(complete(command, option, ""), taken - {"and", "or"})

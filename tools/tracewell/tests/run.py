@@ -5,12 +5,14 @@ import sys
 
 import bias
 import binaries
+import bundles
 import calls
 import cases
 import differential
 import export
 import files
 import fuzz
+import jit
 import kernel
 import layers
 import manual
@@ -29,5 +31,6 @@ MODULES = files, binaries, output, records, memory, maps, differential, export, 
 TESTS = cases.tests() + [test for module in MODULES for test in tests_of(vars(module))]
 TESTS += tests_of(vars(bias)) + tests_of(vars(layers))
 TESTS += tests_of(vars(recorders)) + tests_of(vars(sums)) + tests_of(vars(manual))
-TESTS += [test for module in (calls, sources, viewers) for test in tests_of(vars(module))]
+ANSWERS = calls, sources, viewers, jit, bundles
+TESTS += [test for module in ANSWERS for test in tests_of(vars(module))]
 tap([test for test in TESTS if all(word in test[0] for word in sys.argv[1:])])

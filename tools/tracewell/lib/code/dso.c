@@ -215,6 +215,23 @@ struct dso *dso_moved(struct dso *dso, struct dso *generated)
 	return moved;
 }
 
+struct dso *dso_of_jitdump(struct dso *marker)
+{
+	struct dso key = {
+		.path = marker->path,
+		.deleted = marker->deleted,
+		.variant = marker->variant,
+		.kind = DSO_JIT,
+		.dsos = marker->dsos,
+		.first_mapper = marker->first_mapper,
+		.last_mapper = marker->last_mapper,
+		.has_copy = true,
+		.loaded = ~0U,
+	};
+
+	return dso_look_up(&key) ?: dso_add(&key);
+}
+
 void dsos_name_build_id(struct dsos *dsos, enum dso_owner owner, const char *path, struct span id)
 {
 	struct dso *dso = dsos_get(dsos, owner, path, (struct span){}, UNKNOWN);
@@ -322,7 +339,7 @@ static void dso_load(struct dso *dso, enum part part)
 
 void dso_unload(struct dso *dso)
 {
-	if (dso->kind == DSO_FILELESS)
+	if (dso->kind == DSO_FILELESS || dso->kind == DSO_JIT)
 		return;
 	symbols_free(&dso->symbols);
 	sources_free(&dso->sources);
@@ -436,16 +453,30 @@ bool dso_is_module_called(const struct dso *dso, const char *name)
 	return !strcmp(name, "]") && starts_with(file, ".ko");
 }
 
+static char *why_generated_is_missing(struct dso *dso)
+{
+	const char *names = dso_symbols(dso)->all.len ? "is in use" : "was not found";
+
+	if (dso->jitdump && dso->jitdump->rejected)
+		return concat("generated code; its jitdump ", dso->jitdump->rejected, NULL);
+	if (dso->jitdump)
+		return concat("generated code that the runtime did not log in ",
+			      dso->jitdump->list_path, NULL);
+	return concat("generated code, of which there is no image; the list of its names ",
+		      dso->rejected ?: names, ". To decode it, make the runtime write a jitdump: ",
+		      "node --perf-prof, python -X perf_jit, java -agentpath:libperf-jvmti.so, ",
+		      "or DOTNET_PerfMapEnabled=1", NULL);
+}
+
 char *dso_why_missing(struct dso *dso)
 {
 	const char *why = dso->deleted ? "deleted while it ran" : "not found";
 	char id[BUILD_ID_TEXT_SIZE];
 
-	if (dso->kind == DSO_GENERATED) {
-		why = dso_symbols(dso)->all.len ? "is in use" : "was not found";
-		return concat("generated code, of which there is no image; the list of its names ",
-			      dso->rejected ?: why, NULL);
-	}
+	if (dso->kind == DSO_GENERATED)
+		return why_generated_is_missing(dso);
+	if (dso->kind == DSO_JIT)
+		return xstrdup("some of its functions end in the middle of an instruction");
 	if (dso->kind == DSO_MODULE && dso_image(dso))
 		return xstrdup(
 			"its file gives only .text, and no call out of that; record with --kcore");

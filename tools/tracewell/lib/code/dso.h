@@ -31,6 +31,7 @@ enum dso_kind {
 	DSO_FILE,
 	DSO_VDSO,
 	DSO_GENERATED, /* all the anonymous code of one process */
+	DSO_JIT, /* the part of that which a jitdump holds; its maps point at the code */
 	DSO_KERNEL,
 	DSO_MODULE,
 	DSO_FILELESS, /* has no file; its maps point at any code that the recording holds */
@@ -91,7 +92,8 @@ struct dso {
 	char *vmlinux; /* where perf found the kernel */
 	char *anchor; /* a kernel symbol whose address at run time is known */
 	u64 anchor_address;
-	bool has_copy; /* DSO_FILELESS only: the recording holds its code */
+	bool has_copy; /* it has no image, but the recording or a jitdump holds its code */
+	struct dso *jitdump; /* DSO_GENERATED only: that of its process, or NULL */
 
 	u64 slide;
 	pthread_mutex_t lock;
@@ -99,6 +101,7 @@ struct dso {
 	struct image *image, *debug;
 	struct image *shared_debug; /* what dwz has moved out of several debug files */
 	struct image *mini_debug; /* from .gnu_debugdata */
+	char *list_path; /* the kallsyms, perf-PID.map or jitdump that was read, or NULL */
 	char *rejected; /* why a file that was found is not used */
 	enum trust trust;
 	struct fit *fit; /* set while decoders must check the image against the recording */
@@ -118,6 +121,7 @@ struct dso {
 struct dsos {
 	struct search search;
 	char *directory; /* the directory that holds the recording */
+	bool is_bundle; /* that directory */
 	u64 written; /* the recording's modification time, or 0 */
 	const char *release; /* the recorded kernel's release, or NULL */
 	bool has_erratum_843419; /* the recorded CPU is a Cortex-A53 */
@@ -138,6 +142,8 @@ struct dso *dso_of_map(struct dso *dso, struct inode inode, struct mapper mapper
  * Returns a variant of @dso for text that a process copied into the anonymous memory of @generated.
  */
 struct dso *dso_moved(struct dso *dso, struct dso *generated);
+/* Returns the binary for the code in the jitdump that @marker maps. The caller adds its symbols. */
+struct dso *dso_of_jitdump(struct dso *marker);
 void dsos_name_build_id(struct dsos *dsos, enum dso_owner owner, const char *path, struct span id);
 void dso_note_map(struct dso *dso, const char *path, u64 start, u64 offset);
 /* Frees everything that was loaded. A later use loads it again. Not thread-safe. */

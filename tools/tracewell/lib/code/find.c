@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
 #include <zlib.h>
 
+#include "code/bundle.h"
 #include "code/debuginfod.h"
 #include "code/dso.h"
 #include "code/find.h"
@@ -118,14 +120,16 @@ static bool has_map(const struct mapper *mapper)
 	return found;
 }
 
-/* Returns the path of perf-PID.map as the process that has @dso mapped sees it, or NULL. */
-static char *running_perf_map(const struct dso *dso)
+/* The path of a jitdump or perf-PID.map as the process that has @dso mapped sees it, or NULL. */
+static char *running_runtime_file(const struct dso *dso)
 {
 	int pid = dso->last_mapper.pid;
 	char *ids, *path = NULL;
 
 	if (!has_map(&dso->first_mapper) && !has_map(&dso->last_mapper))
 		return NULL;
+	if (dso->kind == DSO_JIT)
+		return xasprintf("/proc/%d/root%s", pid, dso->path);
 	/* A process names the file by its ID in its own namespace, which comes last. */
 	ids = process_line(pid, "status", "NSpid:\t");
 	if (ids)
@@ -146,6 +150,15 @@ struct query {
 static const char *find_symfs(const struct dso *dso)
 {
 	return dso->dsos->search.symfs ?: "";
+}
+
+/* A bundle gives the same result on any machine, unless the user says where else to look. */
+static bool is_confined(const struct dso *dso)
+{
+	const struct search *search = &dso->dsos->search;
+
+	return dso->dsos->is_bundle && !search->symfs && !search->buildid_dir && !search->vmlinux &&
+	       !search->guest_vmlinux && (!search->binary || access(search->binary, F_OK));
 }
 
 /* ROOT/.build-id/ab/cdef..., then @suffix. */
@@ -303,7 +316,7 @@ static void find_debug(struct dso *dso)
 
 static char *find_remote(const struct dso *dso, const struct listed_id *id)
 {
-	if (!build_id_is_set(&id->id) || !debuginfod_is_wanted())
+	if (!build_id_is_set(&id->id) || !debuginfod_is_wanted() || is_confined(dso))
 		return NULL;
 	return debuginfod_fetch(&id->id, id->size);
 }
@@ -347,6 +360,11 @@ const struct image *find_shared_debug(struct dso *dso, const struct image *debug
 		return NULL;
 	id.size = min(data->d_size - len, BUILD_ID_SIZE);
 	memcpy(id.id.bytes, link + len, id.size);
+	if (dso->dsos->is_bundle)
+		try_shared_debug(dso, &id,
+				 bundle_path(dso->dsos->directory, dso, BUNDLED_SHARED_DEBUG));
+	if (is_confined(dso))
+		return dso->shared_debug;
 	root = concat(find_symfs(dso), DEBUG_ROOT, NULL);
 	real = lrealpath(debug->path);
 	try_shared_debug(dso, &id,
@@ -610,17 +628,29 @@ static void find_kernel(struct dso *dso)
 	find_by_path(query);
 }
 
-void find_images(struct dso *dso)
+/* Its files passed the stricter checks when they were gathered, and its debug files fitted them. */
+static void find_in_bundle(struct dso *dso)
+{
+	bool vouched = build_id_is_set(&dso->mapped_id) ||
+		       (build_id_is_set(&dso->id) &&
+			(dso->kind == DSO_KERNEL || dso->kind == DSO_VDSO));
+	struct query query = { dso, .trust = vouched ? TRUST_BUILD_ID : TRUST_IF_FITTING };
+	char *debug = bundle_path(dso->dsos->directory, dso, BUNDLED_DEBUG);
+
+	if (vouched)
+		query.wanted = (struct listed_id){ dso->id, dso->id_size };
+	expect_image(&query, bundle_path(dso->dsos->directory, dso, BUNDLED_IMAGE));
+	if (dso->image)
+		dso->debug = image_open(debug);
+	else if (is_confined(dso) && !dso->rejected)
+		dso->rejected = xstrdup("not in the bundle");
+	free(debug);
+}
+
+static void find_on_machine(struct dso *dso)
 {
 	const struct listed_id id = { dso->id, dso->id_size };
 
-	if (dso->kind == DSO_GENERATED)
-		return;
-	/* A kernel patches itself, so the copy that ran is better than the one that was linked. */
-	if (dso == dso->dsos->kernel && dso->dsos->kcore) {
-		dso->image = dso->dsos->kcore;
-		return;
-	}
 	if (dso->kind == DSO_KERNEL)
 		find_kernel(dso);
 	else if (dso->kind == DSO_VDSO)
@@ -631,47 +661,92 @@ void find_images(struct dso *dso)
 		find_without_build_id(dso);
 	else
 		find_by_path((struct query){ dso, id, TRUST_IF_FITTING });
+}
+
+void find_images(struct dso *dso)
+{
+	if (dso->kind == DSO_GENERATED)
+		return;
+	/* A kernel patches itself, so the copy that ran is better than the one that was linked. */
+	if (dso == dso->dsos->kernel && dso->dsos->kcore) {
+		dso->image = dso->dsos->kcore;
+		return;
+	}
+	if (dso->dsos->is_bundle)
+		find_in_bundle(dso);
+	if (is_confined(dso))
+		return;
+	if (!dso->image)
+		find_on_machine(dso);
 	if (dso->image)
 		find_debug(dso);
 }
 
+static bool load_list(struct dso *dso, const char *path)
+{
+	if (dso->kind == DSO_JIT)
+		return !access(path, F_OK) && !file_problem(path);
+	return dso->kind == DSO_KERNEL ? symbols_read_kallsyms(&dso->symbols, path) :
+					 perf_map_read(&dso->symbols, path);
+}
+
+/* It takes over @path. */
 static bool try_list(struct dso *dso, char *path)
 {
-	bool found = dso->kind == DSO_KERNEL ? symbols_read_kallsyms(&dso->symbols, path) :
-					       perf_map_read(&dso->symbols, path);
-	const char *problem = !found		   ? file_problem(path) :
-			      dso->symbols.all.len ? NULL :
-						     "is empty";
+	bool found = load_list(dso, path);
+	const char *problem = found ? NULL : file_problem(path);
 
-	if (problem && dso->kind == DSO_GENERATED && !dso->rejected)
+	if (found && dso->kind == DSO_GENERATED && !dso->symbols.all.len)
+		problem = "is empty";
+	if (problem && dso->kind != DSO_KERNEL && !dso->rejected)
 		dso->rejected = concat("at ", path, " ", problem, NULL);
+	if (found) {
+		free(dso->list_path);
+		dso->list_path = xstrdup(path);
+	}
 	free(path);
 	return found;
 }
 
-static void find_perf_map(struct dso *dso)
+/* Returns whether the search is over. */
+static bool try_bundled_list(struct dso *dso)
 {
-	/* In a container, the host's file of that name is another process's. */
-	char *running = running_perf_map(dso);
+	return dso->dsos->is_bundle &&
+	       (try_list(dso, bundle_path(dso->dsos->directory, dso, BUNDLED_LIST)) ||
+		is_confined(dso));
+}
 
-	if (*find_symfs(dso) && try_list(dso, concat(find_symfs(dso), dso->path, NULL))) {
-		free(running);
+/* In a container, the host's file of that name is another process's. */
+static void find_runtime_file(struct dso *dso)
+{
+	char *running;
+
+	if (*find_symfs(dso) && try_list(dso, concat(find_symfs(dso), dso->path, NULL)))
 		return;
-	}
+	running = running_runtime_file(dso);
 	if (running && try_list(dso, running))
 		return;
 	if (!try_list(dso, concat(dso->dsos->directory, "/", lbasename(dso->path), NULL)))
 		try_list(dso, xstrdup(dso->path));
 }
 
+bool find_jitdump(struct dso *dso)
+{
+	if (!try_bundled_list(dso))
+		find_runtime_file(dso);
+	return dso->list_path;
+}
+
 void find_symbol_list(struct dso *dso)
 {
 	const struct listed_id id = { dso->id, dso->id_size };
 
-	if (dso->kind == DSO_GENERATED)
-		find_perf_map(dso);
-	else if (dso->kind == DSO_KERNEL && dso->image && dso->image == dso->dsos->kcore)
+	if (dso->kind == DSO_KERNEL && dso->image && dso->image == dso->dsos->kcore)
 		try_list(dso, concat(dso->dsos->directory, "/kcore_dir/kallsyms", NULL));
-	else if (dso->kind == DSO_KERNEL && build_id_is_set(&dso->id))
+	else if ((dso->kind != DSO_KERNEL && dso->kind != DSO_GENERATED) || try_bundled_list(dso))
+		return;
+	else if (dso->kind == DSO_GENERATED)
+		find_runtime_file(dso);
+	else if (build_id_is_set(&dso->id))
 		try_list(dso, find_cached(dso, &id, "/kallsyms"));
 }

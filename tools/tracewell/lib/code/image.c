@@ -167,8 +167,13 @@ static struct image *image_describe(Elf *elf, const char *path)
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
 			add_segment(image, segment.p_vaddr, segment.p_offset, segment.p_filesz);
-	text = header.e_type == ET_REL ? image_section(image, ".text", &section) : NULL;
-	if (text && section.sh_type == SHT_PROGBITS) {
+	text = header.e_phnum ? NULL : image_section(image, ".text", &section);
+	if (!text || section.sh_type != SHT_PROGBITS)
+		return image;
+	/* perf inject --jit wrote no program headers before version 6.1. */
+	if (header.e_type != ET_REL) {
+		add_segment(image, section.sh_addr, section.sh_offset, section.sh_size);
+	} else {
 		image->text_section = elf_ndxscn(text);
 		image->layout = module_layout(elf, image->text_section);
 		add_segment(image, 0, section.sh_offset, section.sh_size);

@@ -138,7 +138,8 @@ static bool join_copies(struct dsos *dsos)
 	bool joined = false;
 
 	vec_for_each(dso, &dsos->all)
-		if ((*dso)->owner == OWNER_USER && (*dso)->loaded && !(*dso)->same_as)
+		if ((*dso)->owner == OWNER_USER && (*dso)->kind != DSO_JIT && (*dso)->loaded &&
+		    !(*dso)->same_as)
 			*vec_push(&used) = *dso;
 	vec_sort(&used, trust_by_code);
 	vec_for_each(each, &used) {

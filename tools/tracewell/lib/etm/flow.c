@@ -372,6 +372,9 @@ void flow_lacks(struct flow *flow, struct place missing)
 {
 	if (flow->wanted && (flow->state != FLOW_HOLE || flow->missing != missing.dso))
 		missing.dso->missed++;
+	if (flow->wanted && missing.dso->kind == DSO_GENERATED && flow->worker->visitor->entry)
+		flow->worker->visitor->entry(flow->worker, &flow->context, missing.dso,
+					     missing.offset);
 	open_gap(flow, REASON_NO_IMAGE, missing);
 	flow->missing = missing.dso;
 }

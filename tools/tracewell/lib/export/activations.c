@@ -12,6 +12,9 @@ struct thread_calls {
 	DECLARE_VEC(struct activation) open;
 	struct hash open_counts;
 	u64 instructions;
+	const struct thread_waits *waits; /* or NULL */
+	size_t next_wait;
+	u64 waited; /* in the waits before that */
 };
 
 static struct activations *activations_of(const struct stack *stack)
@@ -48,18 +51,35 @@ static struct open_count *open_count_of(struct thread_calls *thread, struct tall
 	return tally->last_open;
 }
 
+/* How long the thread has waited up to @time, which never goes back. */
+static u64 waited_by(struct thread_calls *thread, u64 time)
+{
+	for (; thread->waits && thread->next_wait < thread->waits->all.len; thread->next_wait++) {
+		const struct wait *wait = &thread->waits->all.at[thread->next_wait];
+
+		if (wait->end > time)
+			return thread->waited + wait->duration -
+			       min(wait->end - time, wait->duration);
+		thread->waited += wait->duration;
+	}
+	return thread->waited;
+}
+
 static void end_call(struct stack *stack, u64 time, bool returned)
 {
 	struct activations *activations = activations_of(stack);
 	struct thread_calls *thread = stack->local.calls;
 	const struct activation *call = &thread->open.at[--thread->open.len];
 	u64 instructions = thread->instructions - call->start_instructions;
+	u64 duration = time - call->start_time;
 
+	duration -= min(waited_by(thread, time) - call->start_waited, duration);
 	if (!--call->open->count)
 		call->tally->inclusive += instructions;
 	activations->call_ended(activations,
 				&(struct ended_call){ call, innermost_call(thread), stack, time,
-						      instructions, returned && call->called });
+						      instructions, duration,
+						      returned && call->called });
 }
 
 /*
@@ -91,6 +111,8 @@ static void activations_enter(struct stack *stack, struct function *function, u6
 		thread = XCNEW(struct thread_calls);
 		*vec_push(&activations_of(stack)->threads) = thread;
 		stack->local.calls = thread;
+		if (stack->stacks->unit == CLOCK_PERF && stack->context.machine == MACHINE_HOST)
+			thread->waits = waits_of(stack->stacks->waits, stack->context.tid);
 	}
 	call.open = open_count_of(thread, tally);
 	if (stack->change == CHANGE_JUMP && call.open->count && jump_back(stack, tally, time))
@@ -98,6 +120,7 @@ static void activations_enter(struct stack *stack, struct function *function, u6
 	if (thread->open.len)
 		call.site = stack_call_site(stack, innermost_call(thread)->tally->function,
 					    innermost_call(thread)->depth);
+	call.start_waited = waited_by(thread, time);
 	call.start_instructions = thread->instructions;
 	call.called = stack->change == CHANGE_JUMP ||
 		      (stack->change == CHANGE_CALL && stack->step->function == function &&

@@ -24,6 +24,7 @@ struct activation {
 	u64 start_time, start_instructions;
 	bool called; /* its start was seen */
 	/* For activations.c */
+	u64 start_waited;
 	u32 depth;
 	struct open_count *open;
 };
@@ -32,6 +33,7 @@ struct ended_call {
 	const struct activation *call, *caller; /* @caller may be NULL */
 	const struct stack *stack;
 	u64 time, instructions;
+	u64 duration; /* less the time for which the driver made the thread wait */
 	bool whole; /* both its start and its end were seen */
 };
 

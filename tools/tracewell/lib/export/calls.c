@@ -323,6 +323,8 @@ struct calls *calls_open(const struct recording *recording, struct filter *filte
 	calls->replay.filter = *filter;
 	stacks->listener = listener;
 	stacks->waits = &recording->waits;
+	stacks->shown_clock = &recording->shown_clock;
+	stacks->shown_clock_name = clock_names[recording->shown_clock_name];
 	stacks->bursts = recording->scope.bursts;
 	calls->replay.unit = calls->timed ? CLOCK_TICKS : CLOCK_INSTRUCTIONS;
 	stacks->times = (struct time_ranges){ &always, 1 };

@@ -21,6 +21,8 @@ struct timeline {
 	struct text out;
 	u64 origin;
 	enum clock_unit unit;
+	struct clock_link clock;
+	const char *clock_name;
 	DECLARE_VEC(struct track *) tracks;
 	DECLARE_VEC(char *) strings;
 };
@@ -75,8 +77,13 @@ static struct track *new_track(struct timeline *timeline, const struct stack *st
 			       context->pid == UNKNOWN ? 0 : context->pid, track_id(context));
 	if (context->machine == MACHINE_HOST)
 		track->waits = waits_of(stack->stacks->waits, context->tid);
-	if (!timeline->tracks.len)
-		timeline->origin = stack->stacks->start / EPOCH * EPOCH;
+	if (!timeline->tracks.len) {
+		if (stack->stacks->unit == CLOCK_PERF)
+			timeline->clock = *stack->stacks->shown_clock;
+		timeline->clock_name = stack->stacks->shown_clock_name;
+		timeline->origin = clock_from_perf(&timeline->clock, stack->stacks->start) / EPOCH *
+				   EPOCH;
+	}
 	text_add_string(&timeline->out, timeline->tracks.len ? ",\n" : "{\"traceEvents\":[\n");
 	name_track(&timeline->out, track, "thread_name", name);
 	if (context->pid > 0 && context->pid == context->tid && !*machine) {
@@ -117,6 +124,8 @@ static void add_time(struct text *out, u64 picoseconds)
 
 static u64 picoseconds_of(const struct timeline *timeline, u64 time)
 {
+	if (timeline->clock.is_known)
+		time = clock_from_perf(&timeline->clock, time);
 	return (time - min(time, timeline->origin)) * PICOSECONDS;
 }
 
@@ -198,7 +207,6 @@ void chrome_close(const struct stack_listener *listener, bool print)
 	static const char *const clocks[] = {
 		[CLOCK_INSTRUCTIONS] = "instructions",
 		[CLOCK_TICKS] = "timestamps",
-		[CLOCK_PERF] = "perf",
 	};
 	struct timeline *timeline = listener->shared;
 
@@ -206,7 +214,8 @@ void chrome_close(const struct stack_listener *listener, bool print)
 		text_flush(&timeline->out);
 		printf("\n],\"displayTimeUnit\":\"ns\",\"otherData\":");
 		printf("{\"clock\":\"%s\",\"origin_seconds\":%" PRIu64 "}}\n",
-		       clocks[timeline->unit], timeline->origin / NANOSECONDS);
+		       timeline->unit == CLOCK_PERF ? timeline->clock_name : clocks[timeline->unit],
+		       timeline->origin / NANOSECONDS);
 	}
 	if (print && timeline->unit == CLOCK_INSTRUCTIONS)
 		complain(

@@ -92,9 +92,15 @@ static void add_long_call(struct durations *durations, const struct function_row
 			  const struct ended_call *ended)
 {
 	const struct stack *stack = ended->stack;
-	u64 start = ended->call->start_time;
-	struct long_call call = { start, ended->time - start,	    ended->instructions,
-				  row,	 .pid = stack->context.pid, .tid = stack->context.tid };
+	struct long_call call = {
+		.start = ended->call->start_time,
+		.end = ended->time,
+		.duration = ended->duration,
+		.instructions = ended->instructions,
+		.row = row,
+		.pid = stack->context.pid,
+		.tid = stack->context.tid,
+	};
 
 	/* Without timestamps, the clock also counts the instructions of other threads. */
 	if (stack->stacks->unit == CLOCK_INSTRUCTIONS)
@@ -120,7 +126,7 @@ static void durations_on_call(struct activations *activations, const struct ende
 		return;
 	row = function_row_of(durations, tally);
 	if (ended->stack->stacks->unit == CLOCK_PERF)
-		add_duration(row, ended->time - ended->call->start_time);
+		add_duration(row, ended->duration);
 	if (row->is_chosen)
 		add_long_call(durations, row, ended);
 }

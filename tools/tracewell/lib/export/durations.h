@@ -19,7 +19,8 @@ struct function_row {
 };
 
 struct long_call {
-	u64 start, duration, instructions; /* in the stacks' unit of time */
+	u64 start, end, duration; /* in the stacks' unit of time */
+	u64 instructions;
 	const struct function_row *row;
 	const char *caller, *thread;
 	int pid, tid;

@@ -126,7 +126,7 @@ static bool is_at(const struct step *step, struct location location)
 
 static bool starts_program(const struct step *step)
 {
-	return step->user && step->function->has_code &&
+	return step->user && step->function->has_code && step->function->dso->image &&
 	       step->function->dso->image->entry == step->address;
 }
 

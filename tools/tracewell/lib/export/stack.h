@@ -4,6 +4,7 @@
 #define TRACEWELL_EXPORT_STACK_H
 
 #include "export/functions.h"
+#include "file/clocks.h"
 #include "task/waits.h"
 #include "visit/filter.h"
 
@@ -107,6 +108,8 @@ struct stacks {
 	struct time_ranges times; /* the time ranges to report; there is at least one */
 	bool bursts;
 	const struct waits *waits;
+	const struct clock_link *shown_clock; /* for times in perf's */
+	const char *shown_clock_name;
 	struct functions functions;
 	u64 start; /* the time at which the trace starts */
 	enum clock_unit unit;

@@ -5,7 +5,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "code/bundle.h"
+#include "code/jitdump.h"
 #include "file/input.h"
+#include "file/jit.h"
 #include "file/kernel.h"
 #include "file/perf.h"
 #include "file/recording.h"
@@ -15,6 +18,10 @@
 #define MIDR_PART	   0xff00fff0
 #define CORTEX_A53	   0x4100d030
 #define MISC_BUILD_ID_SIZE BIT(15)
+#define EVENT_JIT	   UINT16_MAX /* no record has this type */
+
+/* Code that was just written runs after an ISB, and an ISB gets a timestamp. */
+#define TIMESTAMP_LAG 10000
 
 /* A record that must wait until all are in time order, since each CPU writes its own. */
 struct event {
@@ -47,6 +54,7 @@ struct loader {
 	bool untimed, failed;
 	struct hash pmus;
 	struct kernel_code kernel;
+	struct hash jitdumps;
 };
 
 /* What the events of one PMU ask for, taken together. */
@@ -67,6 +75,8 @@ static void recording_on_attr(struct perf_client *client, const struct perf_even
 	pmu->scope.bursts |= attr->config2 >> 32 == TW_CONFIG_AUTOFDO;
 	loader->recording->schedule.complete |= attr->context_switch;
 	loader->recording->other_clock |= attr->use_clockid;
+	if (attr->use_clockid)
+		clocks_note_id(&loader->recording->clocks, attr->clockid);
 }
 
 static void recording_on_feature(struct perf_client *client, u64 feature, struct span data)
@@ -77,6 +87,8 @@ static void recording_on_feature(struct perf_client *client, u64 feature, struct
 	pmus_read_feature(&recording->pmus, feature, data);
 	if (feature == FEATURE_BPF_PROGRAMS)
 		kernel_read_programs(&((struct loader *)client)->kernel, data);
+	if (feature == FEATURE_CLOCK_DATA)
+		clocks_read_feature(&recording->clocks, data);
 	recording->branch_list |= feature == FEATURE_BRANCH_LIST;
 	text = span_strdup(span_take(&data, span_u32(&data)));
 	if (feature == FEATURE_CPUID)
@@ -234,6 +246,7 @@ static void queue_event(struct loader *loader, struct record *record)
 	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
 		kernel_note_module(&loader->kernel, &event.map);
 	loader->untimed |= !record->timed;
+	loader->recording->end_time = max(loader->recording->end_time, record->time);
 	*vec_push(&loader->events) = event;
 	if (loader->events.len > MAX_EVENTS)
 		loader->failed = !complain("over %d records of threads, maps and buffers",
@@ -328,6 +341,67 @@ static void replay_poke(struct tasks *tasks, const struct event *event)
 	free(bytes);
 }
 
+const struct clocks *recording_clocks(struct recording *recording)
+{
+	if (!recording->clocks.links[NAMED_MONOTONIC].is_known && !recording->dsos.is_bundle)
+		clocks_measure(&recording->clocks, &recording->metadata.clock, recording->end_time);
+	return &recording->clocks;
+}
+
+static bool is_user_map(const struct event *event)
+{
+	return (event->type == PERF_RECORD_MMAP || event->type == PERF_RECORD_MMAP2) &&
+	       event->map.dso->owner == OWNER_USER;
+}
+
+/* Reads the jitdump that @marker maps, and queues each change of its code. */
+static void queue_jitdump(struct loader *loader, struct event marker)
+{
+	struct recording *recording = loader->recording;
+	const struct metadata *metadata = &recording->metadata;
+	struct jit_timing timing = { !loader->untimed, &metadata->clock,
+				     &recording_clocks(recording)->links[NAMED_MONOTONIC] };
+	struct jit_history *history = hash_add(&loader->jitdumps, &marker.map.dso,
+					       sizeof(marker.map.dso), sizeof(*history));
+
+	if (metadata->kind == TRACE_ETM) {
+		timing.is_timed &= metadata_has_timestamps(metadata) &&
+				   metadata->units.at->virtual_time;
+		timing.lag = TIMESTAMP_LAG;
+	}
+	history->pid = marker.pid;
+	jit_history_read(history, &timing);
+	vec_for_each(change, &history->changes) {
+		struct event event = { max(change->time, marker.time + 1), loader->events.len,
+				       EVENT_JIT, .pid = marker.pid, .map = change->map };
+
+		*vec_push(&loader->events) = event;
+	}
+}
+
+static void queue_jitdumps(struct loader *loader)
+{
+	for (size_t i = 0, count = loader->events.len; i < count; i++) {
+		const struct event *event = &loader->events.at[i];
+
+		if (is_user_map(event) && jitdump_is_marker(event->map.dso->path) &&
+		    !hash_find(&loader->jitdumps, &event->map.dso, sizeof(event->map.dso)))
+			queue_jitdump(loader, *event);
+	}
+}
+
+static void replay_map(struct loader *loader, const struct event *event)
+{
+	struct tasks *tasks = &loader->recording->tasks;
+	const struct jit_history *history = hash_find(&loader->jitdumps, &event->map.dso,
+						      sizeof(event->map.dso));
+
+	if (!kernel_has_copied(&loader->kernel, &event->map))
+		tasks_map(tasks, event->time, event->pid, event->tid, &event->map);
+	if (history)
+		jit_history_begin(history, tasks, event->pid);
+}
+
 static bool recording_replay(struct loader *loader, const struct event *event)
 {
 	struct recording *recording = loader->recording;
@@ -365,9 +439,11 @@ static bool recording_replay(struct loader *loader, const struct event *event)
 	case PERF_RECORD_TEXT_POKE:
 		replay_poke(tasks, event);
 		break;
+	case EVENT_JIT:
+		tasks_add_jit(tasks, event->time, event->pid, &event->map);
+		break;
 	default:
-		if (!kernel_has_copied(&loader->kernel, &event->map))
-			tasks_map(tasks, event->time, event->pid, event->tid, &event->map);
+		replay_map(loader, event);
 	}
 	return true;
 }
@@ -412,6 +488,7 @@ static bool load_perf(struct recording *recording, struct span file, const char 
 	if (recording->other_clock)
 		recording->metadata.clock = (struct clock){};
 	recording->aux.head_may_wrap = recording->metadata.kind == TRACE_SPE;
+	queue_jitdumps(&loader);
 	if (!loader.untimed)
 		vec_sort(&loader.events, recording_by_time);
 	kernel_map_copy(&loader.kernel, &recording->dsos, &recording->tasks);
@@ -419,6 +496,7 @@ static bool load_perf(struct recording *recording, struct span file, const char 
 		ok &= recording_replay(&loader, event);
 	pokes_sort(&recording->tasks.pokes);
 	kernel_code_free(&loader.kernel);
+	jit_histories_free(&loader.jitdumps);
 	free(loader.events.at);
 	hash_free(&loader.pmus);
 	schedule_sort(&recording->schedule);
@@ -436,13 +514,31 @@ static void load_spe(struct recording *recording, struct span file)
 	};
 }
 
+/* Returns false if the recording lies in a bundle that this release cannot read. */
+static bool open_bundle(struct recording *recording)
+{
+	char *path = concat(recording->dsos.directory, "/" BUNDLE_INDEX, NULL);
+	struct span index;
+	bool ok = true;
+
+	recording->dsos.is_bundle = !access(path, F_OK);
+	if (recording->dsos.is_bundle)
+		ok = input_map(path, &index) &&
+		     (span_starts_with(index, BUNDLE_VERSION) ||
+		      complain("%s is damaged, or of a later release", path));
+	file_read_lines(path, clocks_parse_line, &recording->clocks);
+	free(path);
+	return ok;
+}
+
 bool recording_open(struct recording *recording, const char *path, const struct search *search)
 {
 	char *inner = concat(path, "/data", NULL);
 	char *name = xstrdup(access(inner, F_OK) ? path : inner);
 	struct stat status;
-	struct span file;
+	struct span file = {};
 	bool ok = input_map(name, &file);
+	bool may_be_bundled = !strcmp(lbasename(name), BUNDLE_RECORDING);
 
 	recording->scope = (struct scope){ .kernel = true, .host = true };
 	if (!stat(name, &status))
@@ -451,8 +547,9 @@ bool recording_open(struct recording *recording, const char *path, const struct 
 	tasks_init(&recording->tasks, &recording->dsos);
 	free(inner);
 	free(name);
-	if (!ok)
+	if (!ok || (may_be_bundled && !open_bundle(recording)))
 		return false;
+	recording->file = file;
 	if (span_starts_with(file, PERF_MAGIC) || !spe_is_buffer(file))
 		return load_perf(recording, file, strcmp(path, "-") ? path : "standard input");
 	load_spe(recording, file);

@@ -5,6 +5,7 @@
 
 #include "base/reason.h"
 #include "file/aux.h"
+#include "file/clocks.h"
 #include "file/metadata.h"
 #include "file/pmus.h"
 #include "task/schedule.h"
@@ -19,6 +20,7 @@ struct scope {
 };
 
 struct recording {
+	struct span file; /* all of it, no longer compressed */
 	char *perf_version, *os_release;
 	/* The file has perf's or simpleperf's decode in place of the trace. */
 	bool injected, branch_list;
@@ -26,6 +28,10 @@ struct recording {
 	bool ids_withheld; /* the event asked for thread IDs, and the trace has none */
 	struct scope scope;
 	u64 start_time; /* of the first trace; 0 if unknown */
+	u64 end_time; /* of the last record */
+	struct clocks clocks;
+	struct clock_link shown_clock; /* from --clock */
+	enum clock_name shown_clock_name;
 	struct metadata metadata;
 	struct pmus pmus;
 	struct tw_spe_description given_encoding; /* from --data-source; it may be empty */
@@ -51,5 +57,7 @@ static inline bool recording_lacks_thread_ids(const struct recording *recording)
 
 /* @path is a file, "-" or a directory from perf record --kcore. @recording must be zeroed. */
 bool recording_open(struct recording *recording, const char *path, const struct search *search);
+/* Asks this machine for any that the recording and its bundle lack. Not thread-safe. */
+const struct clocks *recording_clocks(struct recording *recording);
 
 #endif

@@ -97,6 +97,15 @@ static void profile_on_run(struct worker *worker, const struct context *context,
 		row->cycles += run->cycles;
 }
 
+static void profile_on_entry(struct worker *worker, const struct context *context, struct dso *dso,
+			     u64 address)
+{
+	const struct symbol *symbol = dso_symbol(dso, address);
+
+	if (symbol && symbol->start == address && filter_wants_dso(worker->filter, dso))
+		profile_row_of(worker, context, dso, address, &(u64){ UINT64_MAX })->entries++;
+}
+
 /* Samples are counted in batches, so that their cache misses overlap. */
 static void count_hits(struct worker *worker, const struct context *context)
 {
@@ -144,12 +153,13 @@ static void profile_on_sample(struct worker *worker, const struct sample *sample
 /* Takes over the latencies of @more. */
 static void add_sums(struct profile_sums *sums, struct profile_sums *more)
 {
-	if (!sums->count && !sums->cycles) {
+	if (!sums->count && !sums->cycles && !sums->entries) {
 		*sums = *more;
 		return;
 	}
 	sums->count += more->count;
 	sums->cycles += more->cycles;
+	sums->entries += more->entries;
 	for (int i = 0; i < TW_SPE_NR_SOURCES; i++)
 		sums->sources[i] += more->sources[i];
 	vec_for_each(latency, &more->latencies)
@@ -185,6 +195,7 @@ static void profile_reset(void *shared)
 void profile_visit(struct profile *profile, struct visitor *visitor)
 {
 	visitor->run = profile_on_run;
+	visitor->entry = profile_on_entry;
 	visitor->sample = profile_on_sample;
 	visitor->finish = profile_merge;
 	visitor->reset = profile_reset;
@@ -266,7 +277,7 @@ void profile_end_recording(struct profile *profile)
 		}
 		profile->count += entry->sums.count;
 		profile->cycles += entry->sums.cycles;
-		if (entry->sums.count || entry->sums.cycles)
+		if (entry->sums.count || entry->sums.cycles || entry->sums.entries)
 			add_sums(&profile_merged_row(profile, &duplicates, &entry->key)->sums,
 				 &entry->sums);
 	}
@@ -281,6 +292,7 @@ static int hottest_first(const void *left, const void *right)
 	const struct profile_key *x = &a->key, *y = &b->key;
 	int order = compare(b->sums.count, a->sums.count);
 
+	order = order ?: compare(b->sums.entries, a->sums.entries);
 	order = order ?: strcmp(a->dso, b->dso);
 	order = order ?: compare(a->address, b->address);
 	order = order ?: strcmp(a->symbol, b->symbol);

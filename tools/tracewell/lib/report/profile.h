@@ -19,6 +19,7 @@ enum group {
 
 struct profile_sums {
 	u64 count, cycles;
+	u64 entries; /* into a generated function of which only the name is known */
 	DECLARE_VEC(u16) latencies;
 	u64 sources[TW_SPE_NR_SOURCES];
 };

@@ -117,6 +117,46 @@ static void search_view(struct search_state *search, const struct view *view)
 	}
 }
 
+/* Unless the time is known, any function that had the address within the window may have run. */
+static bool search_jit_of(struct search_state *search, const struct maps *jit, struct window window,
+			  bool early)
+{
+	size_t next = maps_born_by(jit, window.from), end = maps_born_by(jit, window.to);
+	const struct map *map = maps_older(jit, &(size_t){ next }, &search->lookup);
+
+	if (!map) {
+		map = maps_newer(jit, &next, end, &search->lookup);
+		if (!map)
+			return false;
+		next = maps_born_by(jit, map->born);
+		map = maps_older(jit, &(size_t){ next }, &search->lookup);
+	}
+	search->ambiguous = !map->dso || (!early && maps_newer(jit, &next, end, &search->lookup));
+	search->found = (struct region){ map->start, .bias = map->start - map->offset,
+					 .dso = map->dso, .code = map->code, .born = map->born };
+	return true;
+}
+
+/* A jitdump has the code that no file has. A child keeps what its parent had at the fork. */
+static void search_jit(struct search_state *search, const struct view *view)
+{
+	const struct dso *dso = search->found.dso;
+	const struct space *space = view->space;
+	struct window window = view->window;
+
+	if (!space ||
+	    (dso ? dso->kind != DSO_GENERATED && !dso->variant.generated : !!search->beyond))
+		return;
+	while (space->after && !space->after->forked && space->after->born <= search->found.born)
+		space = space->after;
+	for (int depth = 0; space && depth < MAX_ANCESTORS; depth++) {
+		if (search_jit_of(search, &space->jit, window, view->early))
+			return;
+		window = (struct window){ space->born, space->born };
+		space = space->parent;
+	}
+}
+
 static bool same_view(const struct view *a, const struct view *b)
 {
 	return a->space == b->space && a->window.from == b->window.from &&
@@ -136,6 +176,7 @@ static const struct region *locate_look_up(struct locator *locator, const struct
 		return region;
 
 	search_view(&search, view);
+	search_jit(&search, view);
 	slot->view = *view;
 	if (search.ambiguous)
 		*region = (struct region){ .problem = REASON_AMBIGUOUS };
@@ -226,7 +267,9 @@ const struct region *locate(struct locator *locator, const struct context *conte
 
 static u32 last_map_moment(const struct space *space)
 {
-	return max(space->born, space->maps.len ? space->maps.at[space->maps.len - 1].born : 0);
+	u32 last = max(space->born, space->jit.len ? space->jit.at[space->jit.len - 1].born : 0);
+
+	return max(last, space->maps.len ? space->maps.at[space->maps.len - 1].born : 0);
 }
 
 /* All moments after the last change of an address space are alike. */

@@ -59,6 +59,17 @@ void maps_add(struct maps *maps, const struct map *map)
 	}
 }
 
+void maps_free(struct maps *maps)
+{
+	vec_for_each(level, &maps->levels) {
+		vec_for_each(group, &level->groups)
+			free(group->at);
+		free(level->groups.at);
+	}
+	free(maps->levels.at);
+	free(maps->at);
+}
+
 size_t maps_born_by(const struct maps *maps, u32 moment)
 {
 	size_t low = 0, high = maps->len;

@@ -28,6 +28,7 @@ struct lookup {
 };
 
 void maps_add(struct maps *maps, const struct map *map);
+void maps_free(struct maps *maps);
 size_t maps_born_by(const struct maps *maps, u32 moment);
 
 /* Each returns the next map that @lookup hits, or NULL, and moves the index past it. */

@@ -277,6 +277,16 @@ void tasks_change_kernel(struct tasks *tasks, u64 time, const struct map *map)
 	maps_add(&tasks->kernel.maps, &added);
 }
 
+void tasks_add_jit(struct tasks *tasks, u64 time, int pid, const struct map *map)
+{
+	struct space *space = tasks_latest(&get_id(tasks, pid)->spaces);
+	struct map added = *map;
+
+	added.born = time ? next_moment(tasks, time) : tasks_now(tasks);
+	if (space)
+		maps_add(&space->jit, &added);
+}
+
 void tasks_poke(struct tasks *tasks, u64 time, u64 address, struct span before, struct span after)
 {
 	pokes_add(&tasks->pokes, next_moment(tasks, time), address, before, after);

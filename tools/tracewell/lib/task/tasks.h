@@ -20,6 +20,7 @@ struct window {
 /* The executable maps of a process, from its fork or exec to the next. */
 struct space {
 	struct maps maps;
+	struct maps jit; /* functions within its anonymous maps; one with no binary is ambiguous */
 	u32 born;
 	bool forked;
 	const char *name_before; /* the process's name before the exec that created this space */
@@ -63,6 +64,8 @@ void tasks_exec(struct tasks *tasks, u64 time, int pid);
 void tasks_map(struct tasks *tasks, u64 time, int pid, int tid, const struct map *map);
 /* The kernel made or freed some code. Its maps from tasks_map() were there from the start. */
 void tasks_change_kernel(struct tasks *tasks, u64 time, const struct map *map);
+/* Adds a function from a jitdump. With a @time, it replaces other code from then on. */
+void tasks_add_jit(struct tasks *tasks, u64 time, int pid, const struct map *map);
 void tasks_poke(struct tasks *tasks, u64 time, u64 address, struct span before, struct span after);
 void tasks_name(struct tasks *tasks, int pid, int tid, char *name);
 

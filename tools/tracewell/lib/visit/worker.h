@@ -71,6 +71,9 @@ struct visitor {
 	void (*run)(struct worker *worker, const struct context *context, const struct run *run);
 	void (*branch)(struct worker *worker, const struct branch *branch);
 	void (*sample)(struct worker *worker, const struct sample *sample);
+	/* The trace gives an address in generated code, which it then cannot follow. */
+	void (*entry)(struct worker *worker, const struct context *context, struct dso *dso,
+		      u64 address);
 	void (*hole)(struct worker *worker, const struct hole *hole);
 	void (*timestamp)(struct worker *worker, int cpu, u64 timestamp, bool is_perf_time);
 	/*
