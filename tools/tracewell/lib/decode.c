@@ -97,5 +97,5 @@ void decode(struct recording *recording, const struct filter *filter, const stru
 	}
 	list_vcpus(&plan.guests, totals);
 	guests_free(&plan.guests);
-	free(plan.jobs.at);
+	jobs_free(&plan.jobs);
 }

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Made-up recordings with very many of one thing, for the figures on memory."""
+"""Made-up recordings with very many of one thing, for these tests and the figures on memory."""
 
+from functools import cache
 from pathlib import Path
 
-from harness import Program
+from harness import Program, rows, same
 from maps import LIBRARIES, N1
 from packets import Etm, frames, spe
 from perfdata import Recording
@@ -26,10 +27,14 @@ def write_aux_records(name: str, count: int) -> int:
     return count
 
 
+@cache
+def program_of(folder, count):
+    return Program(folder / "functions", "\n".join(f"function_{n}: ret" for n in range(count)))
+
+
 def write_symbols(name: str, count: int, called: int) -> int:
     """A program of count functions, of which some run once. Returns the number of instructions."""
-    source = "\n".join(f"function_{n}: ret" for n in range(count))
-    program, recording, etm = Program("functions", source), Recording(), Etm()
+    program, recording, etm = program_of(Path.cwd(), count), Recording(), Etm()
     recording.etm()
     recording.map(PID, str(program.path), program.base, 4 * count, program.offset)
     starts = range(program.base, program.base + 4 * count, 4 * count // called)
@@ -49,3 +54,14 @@ def write_perf_map(name: str, count: int, sampled: int) -> int:
     recording.aux(b"".join(spe(start, el2=PID) for start in starts[:: count // sampled]))
     Path(name).write_bytes(recording.as_file())
     return sampled
+
+
+def test_records_are_read_before_their_memory_is_released():
+    wanted = write_aux_records("perf.data", 70_000)
+    same([(row["symbol"], int(row["count"])) for row in rows("report")], [("start", wanted)])
+
+
+def test_each_of_many_symbols_has_its_address():
+    write_symbols("perf.data", 20_000, 5000)
+    wanted = [(f"function_{n}", "1") for n in range(0, 20_000, 4)]
+    same([(row["symbol"], row["count"]) for row in rows("report")], wanted)

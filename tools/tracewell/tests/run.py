@@ -14,6 +14,7 @@ import files
 import fuzz
 import jit
 import kernel
+import large
 import layers
 import manual
 import maps
@@ -29,7 +30,7 @@ from harness import tap, tests_of
 
 MODULES = files, binaries, output, records, memory, maps, differential, export, kernel, peer, fuzz
 TESTS = cases.tests() + [test for module in MODULES for test in tests_of(vars(module))]
-TESTS += tests_of(vars(bias)) + tests_of(vars(layers))
+TESTS += tests_of(vars(bias)) + tests_of(vars(layers)) + tests_of(vars(large))
 TESTS += tests_of(vars(recorders)) + tests_of(vars(sums)) + tests_of(vars(manual))
 ANSWERS = calls, sources, viewers, jit, bundles
 TESTS += [test for module in ANSWERS for test in tests_of(vars(module))]

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/mman.h>
-
 #include "base/hash.h"
 
-#define CACHE_LINE_SIZE 64
 #define HUGE_PAGE_SIZE	MIB(2)
 #define FIRST_SLOT_BITS 4
 #define NR_CHUNKS	31

@@ -45,6 +45,7 @@ static inline size_t hash_next_slot(const struct hash *hash, size_t at)
 	return (at + 1) & (BIT(hash->slot_bits) - 1);
 }
 
+/* Entries are numbered from 1, in the order in which they were added. */
 static inline void *hash_entry(const struct hash *hash, u32 number)
 {
 	int chunk = 31 - __builtin_clz(number);

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/libiberty.h>
@@ -22,7 +23,8 @@ typedef uint64_t u64;
 #define MIB(n)	((u64)(n) << 20)
 #define UNKNOWN (-1) /* of a CPU, process, thread or exception level */
 
-#define NANOSECONDS 1000000000 /* in a second */
+#define CACHE_LINE_SIZE 64 /* of the CPU that runs the tool, as a guess */
+#define NANOSECONDS	1000000000 /* in a second */
 
 static inline u64 min(u64 a, u64 b)
 {
@@ -91,6 +93,22 @@ static inline void *vec_grow(void *items, size_t len, size_t *cap, size_t item_s
 		}                                                                   \
 		__v->at + __v->len;                                                 \
 	})
+
+/* Frees the pages that lie wholly within @size bytes from @start. Their contents are lost. */
+static inline void release_pages(void *start, size_t size)
+{
+	size_t largest_page = KIB(64), skipped = -(uintptr_t)start % largest_page;
+
+	if (size > skipped)
+		madvise((char *)start + skipped, (size - skipped) & -largest_page, MADV_DONTNEED);
+}
+
+/*
+ * For a pass that turns a large array into another: now and then, this frees the memory of the first
+ * @count items, which must not be read again.
+ */
+#define vec_release(vec, count) \
+	((count) % 65536 ? (void)0 : release_pages((vec)->at, (count) * sizeof((vec)->at[0])))
 
 #define vec_for_each(item, vec) \
 	for (__auto_type item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)

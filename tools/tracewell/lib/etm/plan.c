@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Cuts fragments into jobs, at each barrier and at intervals; and sorts jobs by time. */
+#include "base/sort.h"
 #include "etm/prescan.h"
 #include "etm/opencsd.h"
 #include "etm/switches.h"
@@ -8,42 +9,32 @@
 #define CHUNK	     KIB(256)
 #define LARGEST_PART MIB(1024) /* indexes have 32 bits */
 
-/* Plans the trace up to the next barrier, and takes it from @rest. */
-static struct job plan_part(struct plan *plan, struct job job, struct span *rest, bool divisible)
+/* Plans the trace up to the next barrier, and takes it from @rest. Returns its IDs. */
+static __uint128_t plan_part(struct plan *plan, struct job job, struct span *rest, bool divisible)
 {
-	u32 limit = min(rest->size, LARGEST_PART);
-	size_t first = plan->jobs.len;
-	u8 id = 0;
+	u32 limit = min(rest->size, LARGEST_PART), chunks = 0, step;
+	u8 first_ids[LARGEST_PART / CHUNK], id = 0;
 
 	job.data = rest->data;
 	job.ids = job.fragment->raw ? id_bit(RAW_ID) : 0;
 	do {
-		u32 end = min(job.end + CHUNK, limit);
+		struct span chunk = span_slice(*rest, job.size, min(limit - job.size, CHUNK));
 
+		first_ids[chunks++] = id;
+		job.size += job.fragment->raw ? chunk.size : frames_scan(chunk, &job.ids, &id);
+	} while (job.size == chunks * CHUNK && job.size < limit);
+	span_take(rest, job.size);
+
+	job.lost_after |= rest->size >= FRAME_SIZE;
+	divisible &= job_has_one_id(&job);
+	step = divisible ? CHUNK : job.size;
+	for (u32 i = 0; i < (divisible ? chunks : 1); i++) {
 		job.start = job.end;
-		job.first_id = id;
-		job.end = end;
-		if (!job.fragment->raw)
-			job.end = job.start +
-				  frames_scan(span_slice(*rest, job.start, end - job.start),
-					      &job.ids, &id);
-		*vec_push(&plan->jobs) = job;
-	} while (job.end - job.start == CHUNK && job.end < limit);
-	span_take(rest, job.end);
-
-	job.size = job.end;
-	job.lost_after = rest->size >= FRAME_SIZE;
-	if (!divisible || !job_has_one_id(&job)) {
-		plan->jobs.len = first + 1;
-		plan->jobs.at[first].end = job.size;
+		job.end = min(job.start + step, job.size);
+		job.first_id = first_ids[i];
+		jobs_add(&plan->jobs, &job);
 	}
-	for (struct job *piece = plan->jobs.at + first; piece < plan->jobs.at + plan->jobs.len;
-	     piece++) {
-		piece->size = job.size;
-		piece->ids = job.ids;
-		piece->lost_after = job.lost_after || piece->lost_after;
-	}
-	return job;
+	return job.ids;
 }
 
 /* A driver pads raw trace with Ignore packets. Some stay, since a packet's last bytes may look so. */
@@ -87,14 +78,14 @@ static void plan_fragment(const struct recording *recording, struct plan *plan,
 			span_take(&rest, FRAME_SIZE);
 			continue;
 		}
-		job.lost_before = ~plan_part(plan, job, &rest, divisible).ids;
+		job.lost_before = ~plan_part(plan, job, &rest, divisible);
 	} while (rest.size >= FRAME_SIZE);
 }
 
 void etm_plan(const struct recording *recording, struct plan *plan)
 {
 	opencsd_init();
-	plan->jobs.len = 0;
+	jobs_reset(&plan->jobs, recording->aux.fragments.len);
 	vec_for_each(fragment, &recording->aux.fragments)
 		plan_fragment(recording, plan, fragment);
 	if (!plan->guests.present)
@@ -118,11 +109,9 @@ static void order_on_packet(void *context, u8 id, const struct packet *packet)
 
 static int order_by_start(const void *left, const void *right)
 {
-	const struct job *a = left, *b = right;
+	const struct timed_job *a = left, *b = right;
 
-	return compare(a->timestamp, b->timestamp)			       ?:
-		       compare((uintptr_t)a->fragment, (uintptr_t)b->fragment) ?:
-		       compare((uintptr_t)a->data + a->start, (uintptr_t)b->data + b->start);
+	return compare(a->timestamp, b->timestamp) ?: compare(a->number, b->number);
 }
 
 /* Raises @timestamp so that each unit's jobs stay in order. @latest has an entry for each unit. */
@@ -151,26 +140,28 @@ void etm_order(const struct recording *recording, struct plan *plan)
 {
 	const struct metadata *metadata = &recording->metadata;
 	struct probe probe = { { .context = &probe, .packet = order_on_packet } };
+	struct jobs *jobs = &plan->jobs;
 	u64 *latest;
 
-	if (!metadata_has_timestamps(metadata))
+	if (!metadata_has_timestamps(metadata) || jobs->by_time.at)
 		return;
 	latest = XCNEWVEC(u64, metadata->units.len);
-	vec_for_each(job, &plan->jobs) {
-		struct job own = *job;
+	jobs->by_time.at = XNEWVEC(struct timed_job, jobs->all.len);
+	for (size_t i = 0; i < jobs->all.len; i++) {
+		struct job job = jobs_get(jobs, i);
 
 		/* A job with no timestamp stays behind the one that precedes it in the file. */
-		own.size = job->end;
-		probe.reader.ids = job_parsable_ids(metadata, job);
+		job.size = job.end;
+		probe.reader.ids = job_parsable_ids(metadata, &job);
 		probe.reader.done = false;
-		job_read_packets(metadata, &own, &probe.reader);
-		job->timestamp = keep_order(metadata, job, latest, probe.timestamp);
+		job_read_packets(metadata, &job, &probe.reader);
+		jobs->by_time.at[i] = (struct timed_job){
+			keep_order(metadata, &job, latest, probe.timestamp), i
+		};
 	}
 	free(latest);
-
-	vec_sort(&plan->jobs, order_by_start);
-	for (size_t i = 1; i < plan->jobs.len; i++)
-		plan->jobs.at[i - 1].next_timestamp = plan->jobs.at[i].timestamp;
+	jobs->by_time.len = jobs->all.len;
+	vec_sort_by_key(&jobs->by_time, order_by_start);
 }
 
 bool etm_has_perf_time(const struct recording *recording)
@@ -185,11 +176,14 @@ bool etm_has_perf_time(const struct recording *recording)
 		return true;
 	etm_plan(recording, &plan);
 	etm_order(recording, &plan);
-	vec_for_each(job, &plan.jobs)
-		agrees |= job->timestamp &&
-			  recording_has_time(recording, job->fragment,
-					     clock_time(&metadata->clock, job->timestamp));
+	for (size_t i = 0; i < plan.jobs.all.len && !agrees; i++) {
+		struct job job = jobs_get(&plan.jobs, i);
+
+		agrees = job.timestamp &&
+			 recording_has_time(recording, job.fragment,
+					    clock_time(&metadata->clock, job.timestamp));
+	}
 	guests_free(&plan.guests);
-	free(plan.jobs.at);
+	jobs_free(&plan.jobs);
 	return agrees;
 }

@@ -33,13 +33,11 @@ void prescan_job(struct prescan *prescan, const struct metadata *metadata, const
 	job_read_packets(metadata, job, &reader);
 }
 
-/* As much of @job as @budget allows, which is taken from that. */
-static struct job head_of(const struct job *job, u64 *budget)
+/* As much of a job as @budget allows, which is taken from that. */
+static struct job head_of(struct job head, u64 *budget)
 {
-	struct job head = *job;
-
-	head.size = job->start + min(job->end - job->start, *budget);
-	*budget -= head.size - job->start;
+	head.size = head.start + min(head.end - head.start, *budget);
+	*budget -= head.size - head.start;
 	return head;
 }
 
@@ -49,12 +47,9 @@ static bool opens_at_el2(const struct recording *recording, const struct plan *p
 	struct prescan prescan = {};
 	u64 budget = HOST_PROBE;
 
-	vec_for_each(job, &plan->jobs) {
-		struct job head;
+	for (size_t i = 0; i < plan->jobs.all.len && budget && !prescan.kernel_at_el2; i++) {
+		struct job head = head_of(jobs_get(&plan->jobs, i), &budget);
 
-		if (!budget || prescan.kernel_at_el2)
-			break;
-		head = head_of(job, &budget);
 		prescan_job(&prescan, metadata, &head);
 	}
 	return prescan.kernel_at_el2;
@@ -85,12 +80,10 @@ bool etm_withholds_ids(const struct recording *recording, const struct plan *pla
 				  metadata->thread_register };
 	u64 budget = probe.from == THREAD_UNTRACED ? 0 : HOST_PROBE;
 
-	vec_for_each(job, &plan->jobs) {
-		struct job head = head_of(job, &budget);
+	for (size_t i = 0; i < plan->jobs.all.len && budget && !probe.reader.done; i++) {
+		struct job head = head_of(jobs_get(&plan->jobs, i), &budget);
 
-		if (probe.reader.done)
-			break;
-		probe.reader.ids = head.size > head.start ? job_parsable_ids(metadata, job) : 0;
+		probe.reader.ids = head.size > head.start ? job_parsable_ids(metadata, &head) : 0;
 		job_read_packets(metadata, &head, &probe.reader);
 	}
 	return probe.has_context && !probe.reader.done;

@@ -280,6 +280,7 @@ static void close_extent(struct splitter *splitter)
 	splitter->skipped |= splitter->begun && splitter->given < fragment->size &&
 			     !fragment->lost_after;
 	splitter->given = 0;
+	vec_release(&splitter->ring->extents, splitter->next - 1);
 }
 
 static void cut_buffer(struct splitter *splitter, struct buffer buffer)

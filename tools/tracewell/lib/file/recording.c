@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "code/bundle.h"
 #include "code/jitdump.h"
@@ -490,10 +491,12 @@ static bool load_perf(struct recording *recording, struct span file, const char 
 	recording->aux.head_may_wrap = recording->metadata.kind == TRACE_SPE;
 	queue_jitdumps(&loader);
 	if (!loader.untimed)
-		vec_sort(&loader.events, recording_by_time);
+		vec_sort_by_key(&loader.events, recording_by_time);
 	kernel_map_copy(&loader.kernel, &recording->dsos, &recording->tasks);
-	vec_for_each(event, &loader.events)
-		ok &= recording_replay(&loader, event);
+	for (size_t i = 0; i < loader.events.len; i++) {
+		vec_release(&loader.events, i);
+		ok &= recording_replay(&loader, &loader.events.at[i]);
+	}
 	pokes_sort(&recording->tasks.pokes);
 	kernel_code_free(&loader.kernel);
 	jit_histories_free(&loader.jitdumps);

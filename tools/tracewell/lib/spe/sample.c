@@ -314,9 +314,10 @@ void spe_plan(const struct recording *recording, struct plan *plan)
 {
 	plan->guests.host_el = 1;
 	plan->may_have_guests = true;
+	jobs_reset(&plan->jobs, recording->aux.fragments.len);
 	vec_for_each(fragment, &recording->aux.fragments)
-		*vec_push(&plan->jobs) = (struct job){ fragment,
-						       .end = min(fragment->size, UINT32_MAX) };
+		jobs_add(&plan->jobs,
+			 &(struct job){ fragment, .end = min(fragment->size, UINT32_MAX) });
 }
 
 static u64 from_source(struct tw_spe_code code)

@@ -84,7 +84,7 @@ void worker_add_evidence(struct worker *worker, const struct evidence *evidence)
 
 void worker_lost(struct worker *worker, const struct job *job, struct hole hole)
 {
-	hole.job = job - worker->pool->pass->plan->jobs.at;
+	hole.job = job->position;
 	worker->totals.reasons[hole.reason]++;
 	if (worker->visitor->hole)
 		worker->visitor->hole(worker, &hole);
@@ -142,8 +142,11 @@ static size_t take_jobs(struct pool *pool, struct worker *worker)
 	pool->pass->hints |= worker->hints;
 	if (pool->pass->watching && guests_suspected(&plan->guests, pool->pass->hints))
 		bytes = BATCH_BYTES;
-	for (end = range->next; end < range->end && bytes < BATCH_BYTES; end++)
-		bytes += plan->jobs.at[end].end - plan->jobs.at[end].start;
+	for (end = range->next; end < range->end && bytes < BATCH_BYTES; end++) {
+		struct job job = jobs_get(&plan->jobs, end);
+
+		bytes += job.end - job.start;
+	}
 	range->next = end;
 	pool->bytes_taken += bytes;
 	pthread_mutex_unlock(&pool->lock);
@@ -188,8 +191,11 @@ static void *pool_work(void *argument)
 
 	while ((end = take_jobs(pool, worker)) > worker->first_job) {
 		for (size_t i = worker->first_job; i < end; i++) {
-			worker->job = &pool->pass->plan->jobs.at[i];
-			pool->pass->handle(worker, worker->job);
+			struct job job = jobs_get(&pool->pass->plan->jobs, i);
+
+			worker->job = &job;
+			pool->pass->handle(worker, &job);
+			worker->job = NULL;
 		}
 		if (worker->visitor->prints)
 			pass_turn(pool, worker, end);
@@ -232,7 +238,7 @@ void pool_run(struct pass *pass, const struct visitor *visitor)
 	struct pool pool = { pass, .workers = workers, .threads = threads, .running = threads };
 
 	pool.ranges = XCNEWVEC(struct job_range, threads);
-	pool.ranges->end = pass->plan->jobs.len;
+	pool.ranges->end = pass->plan->jobs.all.len;
 	pthread_mutex_init(&pool.lock, NULL);
 	pthread_cond_init(&pool.turn_moved, NULL);
 	pthread_cond_init(&pool.worker_left, NULL);

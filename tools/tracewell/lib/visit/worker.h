@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "file/recording.h"
 #include "visit/filter.h"
+#include "visit/jobs.h"
 
 /* Consecutive instructions that ran @count times. */
 struct run {
@@ -108,20 +109,8 @@ struct totals {
 	DECLARE_VEC(u64) vcpus; /* the threads that ran a guest, in order */
 };
 
-/* A piece of a fragment that decodes alone. Jobs do not depend on the number of threads. */
-struct job {
-	const struct fragment *fragment;
-	const u8 *data;
-	u32 start, end, size; /* it reports from start to end, and may read on up to size */
-	bool lost_after, remapped;
-	u8 first_id; /* the trace ID in effect at start */
-	__uint128_t ids, lost_before; /* bitmaps of trace IDs */
-	/* The first timestamps of this job and the next, once sorted. */
-	u64 timestamp, next_timestamp;
-};
-
 struct plan {
-	DECLARE_VEC(struct job) jobs;
+	struct jobs jobs;
 	struct guests guests;
 	bool may_have_guests;
 };
