@@ -126,8 +126,10 @@ static size_t shortcut_look_up(struct shortcut *shortcut)
 			whole = done + 1;
 		}
 		parsed->path = path;
-		if (shortcut->needs_targets)
+		if (path->summary) {
 			__builtin_prefetch(path->summary);
+			__builtin_prefetch((char *)path->summary + CACHE_LINE_SIZE);
+		}
 	}
 	return shortcut->whole_runs ? whole : done;
 }

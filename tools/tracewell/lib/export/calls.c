@@ -4,8 +4,9 @@
 #include "export/calls.h"
 #include "export/replay.h"
 
-#define MAX_STEPS    (1 << 16) /* between two timestamps */
-#define UNTIMED_HOLE 1000 /* the length of a hole, when instructions serve as the clock */
+#define MAX_STEPS     (1 << 16) /* between two timestamps */
+#define UNTIMED_STEPS 512 /* in a batch without timestamps, which then stays in the CPU's cache */
+#define UNTIMED_HOLE  1000 /* the length of a hole, when instructions serve as the clock */
 
 /* One CPU's steps since its last timestamp. */
 struct cpu_steps {
@@ -23,6 +24,9 @@ struct cpu_steps {
 struct calls {
 	struct replay replay;
 	bool timed;
+	size_t max_steps;
+	struct function_slot recent;
+	struct cpu_steps scratch; /* for summaries */
 	u64 clock; /* counts instructions, if there are no timestamps */
 	struct cpu_steps *cpus[MAX_CPUS + 1]; /* the last is for an unknown CPU */
 };
@@ -42,7 +46,8 @@ static u64 calls_time_of(const struct worker *worker, u64 timestamp)
 static void calls_commit(struct worker *worker, struct cpu_steps *cpu_steps, u64 end)
 {
 	struct calls *calls = calls_of(worker);
-	u64 start = cpu_steps->anchored ? cpu_steps->time : end, before = 0;
+	u64 start = cpu_steps->anchored ? cpu_steps->time : end;
+	int64_t before = 0;
 	struct batch *batch;
 	double pace;
 
@@ -55,13 +60,14 @@ static void calls_commit(struct worker *worker, struct cpu_steps *cpu_steps, u64
 	if (!cpu_steps->steps.len)
 		return;
 	batch = xmalloc(sizeof(*batch) + cpu_steps->steps.len * sizeof(struct step));
-	*batch = (struct batch){ cpu_steps->context, end };
+	*batch = (struct batch){ cpu_steps->context, end, .len = cpu_steps->steps.len };
+	memcpy(batch->steps, cpu_steps->steps.at, batch->len * sizeof(struct step));
 	pace = (double)(end - start) / (double)max(cpu_steps->instructions, 1);
-	vec_for_each(step, &cpu_steps->steps) {
+	for (size_t i = 0; i < cpu_steps->steps.len && !batch->arrives; i++)
+		batch->arrives = batch->steps[i].kind == STEP_RUN;
+	for (struct step *step = batch->steps, *last = step + batch->len; step < last; step++) {
 		step->time = min(start + (u64)(int64_t)(pace * (double)before), end);
 		before += step->instructions;
-		batch->arrives |= step->kind == STEP_RUN;
-		batch->steps[batch->len++] = *step;
 	}
 	cpu_steps->steps.len = 0;
 	cpu_steps->instructions = 0;
@@ -69,9 +75,15 @@ static void calls_commit(struct worker *worker, struct cpu_steps *cpu_steps, u64
 		   calls_time_of(worker, worker->job->next_timestamp) ?: UINT64_MAX);
 }
 
-static const struct function_slot *slot_of(struct worker *worker, struct dso *dso, u64 address)
+static inline const struct function_slot *slot_of(struct worker *worker, struct dso *dso,
+						  u64 address)
 {
-	return functions_find(&calls_of(worker)->replay.stacks.functions, dso, address);
+	struct calls *calls = calls_of(worker);
+	struct function_slot *slot = &calls->recent;
+
+	if (address < slot->start || address >= slot->end || slot->function->dso != dso)
+		*slot = *functions_find(&calls->replay.stacks.functions, dso, address);
+	return slot;
 }
 
 static inline struct step *calls_add(struct worker *worker, struct cpu_steps *cpu_steps,
@@ -79,7 +91,7 @@ static inline struct step *calls_add(struct worker *worker, struct cpu_steps *cp
 {
 	struct step *step;
 
-	if (cpu_steps->steps.len == MAX_STEPS && cpu_steps->has_context)
+	if (cpu_steps->steps.len == calls_of(worker)->max_steps && cpu_steps->has_context)
 		calls_commit(worker, cpu_steps, cpu_steps->time);
 	step = vec_push(&cpu_steps->steps);
 	*step = (struct step){ function, address, .kind = kind, .user = cpu_steps->user };
@@ -197,31 +209,37 @@ static void calls_on_run(struct worker *worker, const struct context *context,
 
 /* The steps of a path, and the state in which they leave a CPU. The first step is a run. */
 struct path_summary {
-	struct place next;
+	struct dso *next_dso;
+	u64 next_offset;
+	u32 instructions;
+	u16 len;
 	bool ran;
-	size_t len;
+	const struct dso *dso; /* in which it starts */
 	struct step steps[];
 };
 
 static void *calls_summarise_path(struct worker *worker, const struct path_run *runs, size_t count,
 				  struct place next)
 {
-	struct path_summary *summary = NULL;
-	struct cpu_steps made = {};
+	struct cpu_steps *made = &calls_of(worker)->scratch;
+	bool ran = !runs[count - 1].taken;
+	struct path_summary *summary;
 
+	made->steps.len = 0;
+	made->instructions = 0;
 	for (size_t i = 0; i < count; i++) {
-		add_run(worker, &made, &runs[i].run);
-		add_transfer(worker, &made, runs[i].taken, runs[i].indirect);
+		add_run(worker, made, &runs[i].run);
+		add_transfer(worker, made, runs[i].taken, runs[i].indirect);
 	}
 	/* Code that falls through many functions is rare, and not worth the memory. */
-	if (made.steps.len && made.steps.len <= 4 * count) {
-		summary = xmalloc(sizeof(*summary) + made.steps.len * sizeof(struct step));
-		*summary = (struct path_summary){ next, !runs[count - 1].taken, made.steps.len };
-		if (summary->ran)
-			summary->next = made.next;
-		memcpy(summary->steps, made.steps.at, made.steps.len * sizeof(struct step));
-	}
-	free(made.steps.at);
+	if (!made->steps.len || made->steps.len > 4 * count)
+		return NULL;
+	if (ran)
+		next = made->next;
+	summary = xmalloc(sizeof(*summary) + made->steps.len * sizeof(struct step));
+	*summary = (struct path_summary){ next.dso,	   next.offset, made->instructions,
+					  made->steps.len, ran,		runs->run.dso };
+	memcpy(summary->steps, made->steps.at, made->steps.len * sizeof(struct step));
 	return summary;
 }
 
@@ -230,19 +248,32 @@ static void calls_repeat_path(struct worker *worker, const struct context *conte
 {
 	struct cpu_steps *cpu_steps = calls_cpu_steps(worker, context->cpu);
 	const struct path_summary *summary = data;
-	const struct step *from = summary->steps;
+	const struct step *from = summary->steps, *end = from + summary->len;
 
-	take_context(worker, cpu_steps, context, from->function->dso);
+	take_context(worker, cpu_steps, context, summary->dso);
 	run_in(worker, cpu_steps, from->function, from->address)->instructions +=
 		from->instructions;
-	cpu_steps->instructions += from->instructions;
-	while (++from < summary->steps + summary->len) {
-		calls_add(worker, cpu_steps, from->kind, from->function, from->address)
-			->instructions = from->instructions;
+	if (cpu_steps->steps.len + summary->len <= calls_of(worker)->max_steps) {
+		struct step *to = vec_reserve(&cpu_steps->steps, summary->len);
+		bool user = cpu_steps->user;
+
+		for (from++; from < end; to++) {
+			*to = *from++;
+			to->user = user;
+		}
+		cpu_steps->steps.len += summary->len - 1;
+		cpu_steps->instructions += summary->instructions;
+	} else {
 		cpu_steps->instructions += from->instructions;
+		while (++from < end) {
+			calls_add(worker, cpu_steps, from->kind, from->function, from->address)
+				->instructions = from->instructions;
+			cpu_steps->instructions += from->instructions;
+		}
 	}
 	cpu_steps->ran = summary->ran;
-	cpu_steps->next = summary->next;
+	cpu_steps->next = (struct place){ true, .dso = summary->next_dso,
+					  .offset = summary->next_offset };
 }
 
 /* Until a job's first timestamp is reached, that timestamp is the best estimate of the time. */
@@ -319,6 +350,7 @@ struct calls *calls_open(const struct recording *recording, struct filter *filte
 	struct filter rest = { .times = filter->times };
 
 	calls->timed = metadata_has_timestamps(metadata);
+	calls->max_steps = calls->timed ? MAX_STEPS : UNTIMED_STEPS;
 	calls->replay.recording = recording;
 	calls->replay.filter = *filter;
 	stacks->listener = listener;
@@ -361,6 +393,7 @@ struct stack_totals calls_close(struct calls *calls)
 			free(calls->cpus[i]->steps.at);
 		free(calls->cpus[i]);
 	}
+	free(calls->scratch.steps.at);
 	free(calls);
 	return totals;
 }

@@ -7,10 +7,12 @@
 /* Viewers read a time as a double, so whole thousands of seconds are taken off. */
 #define EPOCH	    (1000ULL * NANOSECONDS)
 #define PICOSECONDS 1000 /* picoseconds in one unit of the clock */
+#define MICROSECOND 1000000 /* in picoseconds */
 #define THREAD_IDS  10000000 /* more than the highest thread ID of Linux */
 
 struct track {
 	char *ids;
+	struct text head; /* @ids, and @time up to its decimal point */
 	u64 time; /* of its last event, in picoseconds */
 	size_t depth;
 	const struct thread_waits *waits; /* or NULL */
@@ -110,16 +112,20 @@ static const char *chrome_describe(struct timeline *timeline, const struct funct
 	return text.data;
 }
 
-/* In microseconds. */
-static void add_time(struct text *out, u64 picoseconds)
+/* Times are printed in microseconds, of which many events share the whole part. */
+static void track_set_time(struct track *track, u64 picoseconds)
 {
-	char buffer[32], *end = buffer + sizeof(buffer);
-	char *start = picoseconds % 1000 ? digits(end, picoseconds % 1000000, 10, 6) :
-					   digits(end, picoseconds / 1000 % 1000, 10, 3);
+	char buffer[32], *end = buffer + sizeof(buffer), *start = end;
+	bool is_same = picoseconds / MICROSECOND == track->time / MICROSECOND;
 
+	track->time = picoseconds;
+	if (track->head.len && is_same)
+		return;
 	*--start = '.';
-	start = digits(start, picoseconds / 1000000, 10, 1);
-	text_add(out, start, end - start);
+	start = digits(start, picoseconds / MICROSECOND, 10, 1);
+	track->head.len = 0;
+	text_add_string(&track->head, track->ids);
+	text_add(&track->head, start, end - start);
 }
 
 static u64 picoseconds_of(const struct timeline *timeline, u64 time)
@@ -129,17 +135,32 @@ static u64 picoseconds_of(const struct timeline *timeline, u64 time)
 	return (time - min(time, timeline->origin)) * PICOSECONDS;
 }
 
+static inline char *add_three_digits(char *at, u32 value)
+{
+	at[0] = '0' + value / 100;
+	at[1] = '0' + value / 10 % 10;
+	at[2] = '0' + value % 10;
+	return at + 3;
+}
+
 static void print_event(struct timeline *timeline, struct track *track, bool begins, u64 time,
 			const char *printed)
 {
+	static const char opening[] = ",\n{\"ph\":\"";
 	struct text *out = &timeline->out;
+	size_t len = strlen(printed);
+	char *at;
 
 	/* speedscope sorts by time alone, so no two events of a track may share one. */
-	track->time = max(track->time + 1, picoseconds_of(timeline, time));
-	text_add_string(out, begins ? ",\n{\"ph\":\"B" : ",\n{\"ph\":\"E");
-	text_add_string(out, track->ids);
-	add_time(out, track->time);
-	text_add_string(out, printed);
+	track_set_time(track, max(track->time + 1, picoseconds_of(timeline, time)));
+	at = text_reserve(out, sizeof(opening) + track->head.len + 6 + len);
+	at = mempcpy(at, opening, sizeof(opening) - 1);
+	*at++ = begins ? 'B' : 'E';
+	at = mempcpy(at, track->head.data, track->head.len);
+	at = add_three_digits(at, track->time % MICROSECOND / 1000);
+	if (track->time % 1000)
+		at = add_three_digits(at, track->time % 1000);
+	out->len = (char *)mempcpy(at, printed, len) - out->data;
 }
 
 /* Draws the waits that began before @time, inside the frame in which the thread was stopped. */
@@ -224,6 +245,7 @@ void chrome_close(const struct stack_listener *listener, bool print)
 		complain("the timestamps are not known to be perf's clock, so times may be off");
 	vec_for_each(track, &timeline->tracks) {
 		free((*track)->ids);
+		free((*track)->head.data);
 		free(*track);
 	}
 	vec_for_each(string, &timeline->strings)

@@ -92,8 +92,7 @@ static void replay_batches(struct replay *replay, struct batches *batches)
 		replay_play(replay, *batch);
 		free(*batch);
 	}
-	free(batches->at);
-	*batches = (struct batches){};
+	batches->len = 0;
 }
 
 static void *replay_thread(void *argument)
@@ -113,6 +112,7 @@ static void *replay_thread(void *argument)
 		if (!batches.len)
 			return NULL;
 		replay_batches(replay, &batches);
+		free(batches.at);
 	}
 }
 
@@ -170,7 +170,7 @@ static void replay_release_first(struct replay *replay)
 	first->unit = replay->unit;
 	*vec_push(&replay->ready) = first;
 	replay->ready_steps += first->len + BATCH_WEIGHT;
-	if (replay->ready_steps >= HAND_OVER_STEPS)
+	if (replay->ready_steps >= HAND_OVER_STEPS || !replay->has_thread)
 		replay_hand_over(replay, false);
 }
 
@@ -196,6 +196,7 @@ void replay_finish(struct replay *replay)
 		pthread_join(replay->thread, NULL);
 	vec_for_each(stack, &replay->in_order)
 		stack_close(*stack);
+	free(replay->ready.at);
 	free(replay->heap.at);
 	free(replay->in_order.at);
 	hash_free(&replay->by_thread);

@@ -14,13 +14,15 @@ static const struct time_range *range_of(const struct stack *stack)
 	return &stack->stacks->times.at[stack->range];
 }
 
-static void stack_notify(struct stack *stack, struct function *function, size_t depth, bool enters)
+static inline void stack_notify(struct stack *stack, struct function *function, size_t depth,
+				bool enters)
 {
 	const struct stacks *stacks = stack->stacks;
-	u64 time = min(max(stack->time, range_of(stack)->from), range_of(stack)->to);
+	u64 time;
 
 	if (!stack->shown || !function || function->hidden)
 		return;
+	time = min(max(stack->time, range_of(stack)->from), range_of(stack)->to);
 	stack->depth = depth;
 	(enters ? stacks->listener->enter : stacks->listener->leave)(stack, function, time);
 }
@@ -73,25 +75,27 @@ static struct frame *stack_top(struct stack *stack)
 	return frame_at(stack, 0);
 }
 
-static void name_top(struct stack *stack, struct function *function)
+static inline void name_top(struct stack *stack, struct function *function)
 {
 	struct frame *frame = stack_top(stack);
 
 	if (frame->function == function)
 		return;
-	set_hole(stack, NULL);
+	if (stack->hole)
+		set_hole(stack, NULL);
 	stack_notify(stack, frame->function, stack->frames.len - 1, false);
 	frame->function = function;
 	stack_notify(stack, function, stack->frames.len - 1, true);
 }
 
-static void stack_push(struct stack *stack, struct frame frame)
+static inline void stack_push(struct stack *stack, struct frame frame)
 {
 	frame.first_site = stack->sites.len;
-	*vec_push(&stack->frames) = frame;
+	*vec_reserve(&stack->frames, 1) = frame;
+	stack->frames.len++;
 }
 
-static void stack_pop(struct stack *stack, size_t count)
+static inline void stack_pop(struct stack *stack, size_t count)
 {
 	for (; count; count--) {
 		name_top(stack, NULL);
@@ -175,7 +179,7 @@ static void lose_callers(struct stack *stack, const struct step *step)
 }
 
 /* Each unwind_by_ function returns whether the step fits a frame, and makes that frame the top. */
-static bool unwind_by_link(struct stack *stack, const struct step *step)
+static inline bool unwind_by_link(struct stack *stack, const struct step *step)
 {
 	for (size_t down = 0; down < stack->frames.len; down++) {
 		if (frame_at(stack, down)->linked && is_at(step, frame_at(stack, down)->link)) {
@@ -361,7 +365,8 @@ static void stack_run(struct stack *stack, const struct step *step)
 {
 	struct stacks *stacks = stack->stacks;
 
-	set_hole(stack, NULL);
+	if (stack->hole)
+		set_hole(stack, NULL);
 	if (stack->stopped || !stack->frames.len)
 		after_stop(stack, step);
 	else if (changes_stack(stack, step))
@@ -498,9 +503,9 @@ static void pass_time(struct stack *stack, u64 time, bool wanted)
 		stack_hide(stack);
 }
 
-void stack_step(struct stack *stack, const struct step *step, bool wanted)
+/* Deals with what comes before the step itself: holes, stops and the ends of time ranges. */
+static void stack_prepare(struct stack *stack, const struct step *step, bool wanted)
 {
-	stack->step = step;
 	enter_range(stack, step->time, wanted);
 	if (step->kind == STEP_RUN)
 		apply_losses(stack);
@@ -509,6 +514,16 @@ void stack_step(struct stack *stack, const struct step *step, bool wanted)
 	else if (step->kind == STEP_GAP)
 		stack_gap(stack, step);
 	pass_time(stack, step->time, wanted);
+}
+
+void stack_step(struct stack *stack, const struct step *step, bool wanted)
+{
+	stack->step = step;
+	if (stack->shown && wanted && step->kind < STEP_STOP && step->time <= range_of(stack)->to &&
+	    stack->losses == stack->stacks->losses)
+		stack->time = max(stack->time, step->time);
+	else
+		stack_prepare(stack, step, wanted);
 
 	if (step->kind == STEP_RUN)
 		stack_run(stack, step);
