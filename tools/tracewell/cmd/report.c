@@ -433,8 +433,9 @@ static void lay_out_groups(struct layout *layout, const struct profile_key *key)
 		cell_hex(cursor, key->build, key->instruction);
 }
 
-static void lay_out_memory(struct layout *layout, const struct profile_sums *sums)
+static void lay_out_memory(struct layout *layout, const struct profile_sums *row)
 {
+	const struct sample_sums *sums = row->samples ?: &(struct sample_sums){};
 	u16 latencies[ARRAY_SIZE(percentiles)] = {};
 
 	profile_latencies(sums, percentiles, latencies, ARRAY_SIZE(percentiles));
@@ -447,7 +448,7 @@ static void lay_out_memory(struct layout *layout, const struct profile_sums *sum
 		if (report_column(layout, name,
 				  layout->has_source[i] ? (int)max(strlen(name), 6) : 0))
 			cell_percent(&layout->cursor, sums->sources[i],
-				     sums->count - sums->sources[TW_SPE_NO_SOURCE]);
+				     row->count - sums->sources[TW_SPE_NO_SOURCE]);
 	}
 }
 
@@ -526,8 +527,8 @@ static void report_print(const struct sessions *sessions, const struct profile *
 			layout.address_width++;
 		layout.symbol_width = (int)max(layout.symbol_width,
 					       min(strlen((*row)->symbol), 40));
-		for (int i = 0; i < TW_SPE_NR_SOURCES; i++)
-			layout.has_source[i] |= !!(*row)->sums.sources[i];
+		for (int i = 0; (*row)->sums.samples && i < TW_SPE_NR_SOURCES; i++)
+			layout.has_source[i] |= !!(*row)->sums.samples->sources[i];
 	}
 	if (layout.has_inlined)
 		layout.dso_width = (int)min(longest_dso, 40);

@@ -6,7 +6,7 @@
 #define RECENT_SLOTS   8192
 #define SLOT_BYTES     128
 #define LATENCY_BLOCKS 256
-#define BATCH	       256
+#define BATCH	       64
 #define BRIEF_NAME     40
 
 /* A row of a single recording, keyed by that recording's binaries and threads. */
@@ -37,6 +37,7 @@ struct worker_sums {
 		u64 offset;
 		int latency; /* or UNKNOWN */
 		int source;
+		struct profile_sums *row;
 	} hits[BATCH];
 };
 
@@ -106,28 +107,50 @@ static void profile_on_entry(struct worker *worker, const struct context *contex
 		profile_row_of(worker, context, dso, address, &(u64){ UINT64_MAX })->entries++;
 }
 
-/* Samples are counted in batches, so that their cache misses overlap. */
+static struct recent *recent_for(struct worker_sums *worker_sums, u64 offset)
+{
+	return &worker_sums->recent[offset / SLOT_BYTES % RECENT_SLOTS];
+}
+
+static struct profile_sums *row_of_hit(struct worker *worker, const struct context *context,
+				       const struct hit *hit)
+{
+	struct recent *recent = recent_for(worker->local, hit->offset);
+	u64 end = UINT64_MAX;
+
+	if (!recent->row || hit->offset < recent->start || hit->offset >= recent->end ||
+	    recent->dso != hit->dso || context) {
+		recent->row = profile_row_of(worker, context ?: &(struct context){}, hit->dso,
+					     hit->offset, &end);
+		recent->row->samples = recent->row->samples ?: XCNEW(struct sample_sums);
+		*recent = (struct recent){ hit->offset, end, hit->dso, recent->row };
+	}
+	return recent->row;
+}
+
+/* Samples are counted in batches and in stages, so that their cache misses overlap. */
 static void count_hits(struct worker *worker, const struct context *context)
 {
 	struct worker_sums *worker_sums = worker_local(worker, struct worker_sums);
+	struct hit *hits = worker_sums->hits, *end = hits + worker_sums->nr_hits;
 
-	for (const struct hit *hit = worker_sums->hits;
-	     hit < worker_sums->hits + worker_sums->nr_hits; hit++) {
-		struct recent *recent =
-			&worker_sums->recent[hit->offset / SLOT_BYTES % RECENT_SLOTS];
-		struct profile_sums *row = recent->row;
-		u64 end = UINT64_MAX;
+	for (struct hit *hit = hits; hit < end; hit++) {
+		hit->row = row_of_hit(worker, context, hit);
+		__builtin_prefetch(hit->row);
+	}
+	for (const struct hit *hit = hits; hit < end; hit++) {
+		hit->row->count++;
+		__builtin_prefetch(hit->row->samples);
+		__builtin_prefetch(&hit->row->samples->sources[hit->source]);
+	}
+	for (const struct hit *hit = hits; hit < end; hit++) {
+		struct sample_sums *samples = hit->row->samples;
 
-		if (!row || hit->offset < recent->start || hit->offset >= recent->end ||
-		    recent->dso != hit->dso || context) {
-			row = profile_row_of(worker, context ?: &(struct context){}, hit->dso,
-					     hit->offset, &end);
-			*recent = (struct recent){ hit->offset, end, hit->dso, row };
+		samples->sources[hit->source]++;
+		if (hit->latency != UNKNOWN) {
+			*vec_reserve(&samples->latencies, 1) = hit->latency;
+			samples->latencies.len++;
 		}
-		row->count++;
-		row->sources[hit->source]++;
-		if (hit->latency != UNKNOWN)
-			*vec_push(&row->latencies) = hit->latency;
 	}
 	worker_sums->nr_hits = 0;
 }
@@ -144,27 +167,35 @@ static void profile_on_sample(struct worker *worker, const struct sample *sample
 						     UNKNOWN,
 		sample->source.source,
 	};
+	__builtin_prefetch(recent_for(worker_sums, sample->offset));
 	if (worker->visitor->runs_need_context)
 		count_hits(worker, &sample->context);
 	else if (worker_sums->nr_hits == BATCH)
 		count_hits(worker, NULL);
 }
 
-/* Takes over the latencies of @more. */
+static void profile_sums_free(struct profile_sums *sums)
+{
+	if (sums->samples)
+		free(sums->samples->latencies.at);
+	free(sums->samples);
+}
+
+/* Takes over the samples of @more. */
 static void add_sums(struct profile_sums *sums, struct profile_sums *more)
 {
-	if (!sums->count && !sums->cycles && !sums->entries) {
-		*sums = *more;
-		return;
-	}
 	sums->count += more->count;
 	sums->cycles += more->cycles;
 	sums->entries += more->entries;
+	if (!sums->samples || !more->samples) {
+		sums->samples = sums->samples ?: more->samples;
+		return;
+	}
 	for (int i = 0; i < TW_SPE_NR_SOURCES; i++)
-		sums->sources[i] += more->sources[i];
-	vec_for_each(latency, &more->latencies)
-		*vec_push(&sums->latencies) = *latency;
-	free(more->latencies.at);
+		sums->samples->sources[i] += more->samples->sources[i];
+	vec_for_each(latency, &more->samples->latencies)
+		*vec_push(&sums->samples->latencies) = *latency;
+	profile_sums_free(more);
 }
 
 static void profile_merge(struct worker *worker)
@@ -174,6 +205,10 @@ static void profile_merge(struct worker *worker)
 	struct own_row *entry, *sum;
 
 	count_hits(worker, NULL);
+	if (!profile->current.slots) {
+		profile->current = worker_sums->by_key;
+		worker_sums->by_key = (struct hash){};
+	}
 	hash_for_each(entry, &worker_sums->by_key) {
 		sum = hash_add(&profile->current, entry, sizeof(entry->key), sizeof(*entry));
 		add_sums(&sum->sums, &entry->sums);
@@ -188,7 +223,7 @@ static void profile_reset(void *shared)
 	struct own_row *entry;
 
 	hash_for_each(entry, &profile->current)
-		free(entry->sums.latencies.at);
+		profile_sums_free(&entry->sums);
 	hash_free(&profile->current);
 }
 
@@ -272,7 +307,7 @@ void profile_end_recording(struct profile *profile)
 
 	hash_for_each(entry, &profile->current) {
 		if (profile->function && !symbol_is_called(entry->key.symbol, profile->function)) {
-			free(entry->sums.latencies.at);
+			profile_sums_free(&entry->sums);
 			continue;
 		}
 		profile->count += entry->sums.count;
@@ -316,7 +351,7 @@ void profile_sort(struct profile *profile)
 void profile_free(struct profile *profile)
 {
 	vec_for_each(row, &profile->rows)
-		free((*row)->sums.latencies.at);
+		profile_sums_free(&(*row)->sums);
 	free(profile->rows.at);
 	hash_free(&profile->by_key);
 	builds_free(&profile->builds);
@@ -324,7 +359,7 @@ void profile_free(struct profile *profile)
 }
 
 /* Counts each value, and reads only the blocks of counts that are in use. */
-void profile_latencies(const struct profile_sums *sums, const int *percentiles, u16 *found,
+void profile_latencies(const struct sample_sums *sums, const int *percentiles, u16 *found,
 		       int count)
 {
 	static u64 counts[LATENCY_BLOCKS][LATENCY_BLOCKS];

@@ -17,11 +17,15 @@ enum group {
 	GROUP_ADDRESS = 128,
 };
 
+struct sample_sums {
+	DECLARE_VEC(u16) latencies;
+	u64 sources[TW_SPE_NR_SOURCES];
+};
+
 struct profile_sums {
 	u64 count, cycles;
 	u64 entries; /* into a generated function of which only the name is known */
-	DECLARE_VEC(u16) latencies;
-	u64 sources[TW_SPE_NR_SOURCES];
+	struct sample_sums *samples; /* NULL for branch trace, whose rows are then far smaller */
 };
 
 /* A row outlives the recordings. Key fields that are unused or unknown are zero. */
@@ -61,7 +65,7 @@ void profile_sort(struct profile *profile);
 void profile_free(struct profile *profile);
 
 /* Finds @count ascending @percentiles by nearest rank, if there are latencies. Not thread-safe. */
-void profile_latencies(const struct profile_sums *sums, const int *percentiles, u16 *found,
+void profile_latencies(const struct sample_sums *sums, const int *percentiles, u16 *found,
 		       int count);
 
 #endif
