@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Made-up recordings with very many of one thing, for these tests and the figures on memory."""
 
+import random
 from functools import cache
 from pathlib import Path
 
@@ -29,7 +30,10 @@ def write_aux_records(name: str, count: int) -> int:
 
 @cache
 def program_of(folder, count):
-    return Program(folder / "functions", "\n".join(f"function_{n}: ret" for n in range(count)))
+    """As in a real program, the symbols are not in the order of their addresses."""
+    numbers = random.Random(1).sample(range(count), count)
+    symbols = "".join(f"function_{n} = . + {4 * n}\n" for n in numbers)
+    return Program(folder / "functions", f"{symbols}.fill {count}, 4, 0xd65f03c0 // ret")
 
 
 def write_symbols(name: str, count: int, called: int) -> int:
