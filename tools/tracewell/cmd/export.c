@@ -297,8 +297,11 @@ static u64 export_pprof_input(struct session *session, const struct choice *choi
 	u64 before = pprof->file.total;
 	struct visitor visitor;
 
-	if (!pprof->file.is_sampled)
+	if (!pprof->file.is_sampled) {
+		hits_visit(&pprof->hits, &visitor);
+		session_decode(session, &visitor);
 		return session_follow(session, choice, &listener);
+	}
 	pprof_visit(pprof, &visitor);
 	session_decode(session, &visitor);
 	pprof_write_samples(pprof, choice);

@@ -46,8 +46,11 @@ static void list_vcpus(const struct guests *guests, struct totals *totals)
 	vec_sort(&totals->vcpus, decode_by_value);
 }
 
-/* Repeats the pass until the guests are known, and each file has been found to fit or is dropped. */
-static void visit_until_sure(struct pass pass, struct dsos *dsos, const struct visitor *visitor)
+/*
+ * Repeats the pass until the guests are known, and each file has been found to fit or is dropped.
+ * Returns whether there was no sign of a guest.
+ */
+static bool visit_until_sure(struct pass pass, struct dsos *dsos, const struct visitor *visitor)
 {
 	bool watching = pass.plan->may_have_guests;
 
@@ -61,7 +64,7 @@ static void visit_until_sure(struct pass pass, struct dsos *dsos, const struct v
 			find_guests(pass);
 			watching = false;
 		} else if (trust_evaluate(dsos)) {
-			return;
+			return watching || !pass.plan->may_have_guests;
 		}
 		if (visitor->reset)
 			visitor->reset(visitor->shared);
@@ -90,9 +93,10 @@ void decode(struct recording *recording, const struct filter *filter, const stru
 	 * decoder.
 	 */
 	if (visitor->reset && !visitor->use_opencsd) {
-		visit_until_sure(pass, &recording->dsos, visitor);
+		recording->is_settled = visit_until_sure(pass, &recording->dsos, visitor);
 	} else {
-		visit_until_sure(pass, &recording->dsos, &(struct visitor){});
+		if (!recording->is_settled)
+			visit_until_sure(pass, &recording->dsos, &(struct visitor){});
 		decode_visit(pass, visitor, false);
 	}
 	list_vcpus(&plan.guests, totals);

@@ -112,10 +112,23 @@ def test_jit_code_that_moves_keeps_its_name_and_its_callees():
     same(counts(), {"mover": 2, "callee": 8, "heir": 4})
 
 
+def test_jit_names_the_code_of_a_file_only_if_that_is_the_same_and_has_no_name():
+    body = "nop; b.ne . - 4; ret"
+    app = Program("app", f"named: {body}; .size named, 12; {body}; {body}")
+    others = (b"builtin", SHORT, app.base + 12), (b"stale", LONG, app.base + 24)
+    dump(load(1, b"alias", SHORT, app.base), *(load(1, *each) for each in others))
+    recording = runtime()
+    recording.map(100, str(app.path), app.base, offset=app.offset)
+    finish(recording, b"".join(loop(2000, n + 1, app.base + 12 * n) for n in range(3)))
+    same(counts(), {"named": 2, "builtin": 4, "": 6})
+
+
 def test_jit_a_child_keeps_the_code_that_it_inherited():
     dump(load(1, b"old", SHORT), load(500 * MS, b"new", LONG), ticks=True)
     recording = runtime()
     recording.fork(100, 200)
+    recording.time(550 * MS)
+    recording.map(100, "/gone/jit-100.dump", 0x9100000)
     finish(recording, loop(600 * MS, 5, pid=200) + loop(700 * MS, 1))
     same(counts(), {"old": 10, "new": 4})
 

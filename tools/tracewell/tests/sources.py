@@ -79,6 +79,18 @@ def test_sources_inlined_functions_are_those_of_addr2line():
     assert [*stack, ("peek", f"{here}/include/peek.h", 3)] in [each[1] for each in pprof()]
 
 
+def test_sources_that_dwz_shares_between_binaries_are_found_and_bundled():
+    build(PROGRAM)
+    wanted = rows("report", "--sort=line")
+    Path("twin.so").write_bytes(Path("app.so").read_bytes())
+    subprocess.run(["dwz", "-m", "shared.debug", "app.so", "twin.so"], check=True)
+    tool("bundle", "-o", "kept")
+    same(rows("report", "--sort=line"), wanted)
+    os.remove("shared.debug")
+    assert rows("report", "--sort=line") != wanted
+    same(rows("report", "--sort=line", "-ikept"), wanted)
+
+
 def test_sources_a_stripped_binary_is_split_by_its_unwind_tables():
     functions = build(PROGRAM)
     binutil("strip", "app.so")

@@ -7,9 +7,10 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import differential
-from export import LOOP, export, folded, record
+from export import ETM, LOOP, export, folded, record
 from harness import Program, binutil, rows, same
-from packets import spe
+from packets import frames, spe
+from perfdata import Recording
 from records import LOAD
 from records import record as record_samples
 
@@ -99,6 +100,25 @@ def test_viewers_get_the_counts_of_report_for_random_programs():
             more = ["--allow-holes"] * (form == "lcov")
             same(export(form, "-j1", *more), export(form, "-j3", *more))
         same(list(pprof("-j1")), list(pprof("-j3")))
+
+
+def test_viewers_pprof_shares_the_lines_of_a_function_among_its_callers():
+    app = Program("app", "main: bl leaf\nbl leaf\nb main\nleaf: subs x0, x0, 1\nb.ne leaf\nret")
+    recording = Recording()
+    recording.etm()
+    recording.map(100, str(app.path), app.base, offset=app.offset)
+    trace = ETM.start(app.base, cid=100)
+    for turns, back in (300_000, 4), (100_000, 8):
+        trace += ETM.atoms("E" * turns + "NE") + ETM.address(app.base + back)
+    recording.aux(frames(0x10, trace))
+    Path("perf.data").write_bytes(recording.as_file())
+    found = Counter()
+    for _, lines, (count,) in pprof():
+        found[tuple(line[2] for line in lines)] += count
+    for site, turns in (1, 300_000), (2, 100_000):
+        same(sum(found[site, line] for line in (4, 5, 6)), 2 * turns + 1)
+        assert abs(found[site, 4] - turns) <= 2, found
+    same([found[1, line] + found[2, line] for line in (4, 5, 6)], [400_000, 400_000, 2])
 
 
 def test_viewers_merge_runs():

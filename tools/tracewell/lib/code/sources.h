@@ -39,4 +39,12 @@ struct source sources_find(struct sources_index *index, const struct lines *line
 			   u64 *end);
 void sources_free(struct sources_index *index);
 
+/* The line of the function itself, where @source may be of one that is inlined into it. */
+static inline struct source source_outermost(struct source source)
+{
+	while (source.instance && source.instance->caller)
+		source = (struct source){ source.instance->called, source.instance->caller };
+	return source;
+}
+
 #endif

@@ -27,6 +27,13 @@ static struct activation *innermost_call(const struct thread_calls *thread)
 	return thread->open.len ? &thread->open.at[thread->open.len - 1] : NULL;
 }
 
+/* The first call through a stub also passes the head of the PLT, which has no name, and the loader. */
+static bool is_stub(const struct symbol *symbol)
+{
+	return !symbol || strstr(symbol->name, "@plt") ||
+	       starts_with(symbol->name, "_dl_runtime_resolve");
+}
+
 static struct tally *tally_of(struct activations *activations, struct function *function)
 {
 	struct tally *tally = (struct tally *)function->printed;
@@ -35,7 +42,7 @@ static struct tally *tally_of(struct activations *activations, struct function *
 		return tally;
 	tally = XCNEW(struct tally);
 	tally->function = function;
-	tally->is_stub = function->symbol && strstr(function->symbol->name, "@plt");
+	tally->is_stub = is_stub(function->symbol);
 	function->printed = tally;
 	*vec_push(&activations->tallies) = tally;
 	return tally;

@@ -36,9 +36,9 @@ struct tail_site {
 	const struct jump *jump;
 };
 
-/* For sorting: a binary's place in the recording, and two addresses. */
+/* For sorting by numbers that do not depend on where things lie in memory. */
 struct in_order {
-	u64 keys[4];
+	u64 keys[3];
 	const void *item;
 };
 
@@ -104,9 +104,7 @@ static const struct function_label *label_for(struct callgrind *callgrind,
 		source = dso_source(function->dso, entry_of(function), &(u64){ UINT64_MAX });
 	}
 	/* A function may begin with code that is inlined from another file. */
-	for (; source.instance && source.instance->caller;
-	     source.instance = source.instance->caller)
-		source.line = source.instance->called;
+	source = source_outermost(source);
 	label->first_line = source.line;
 	label->object = number_name(callgrind, NAME_OBJECT, object);
 	label->file = number_name(callgrind, NAME_FILE, (struct name_key){ source.line.path });
@@ -213,14 +211,10 @@ static void print_page(struct callgrind *callgrind, struct functions *functions,
 
 static void print_costs(struct callgrind *callgrind, struct functions *functions)
 {
-	const struct hits_page *page;
-	struct ordered pages = {};
+	struct hits_pages pages = hits_in_order(&callgrind->hits);
 
-	hash_for_each(page, &callgrind->hits.pages)
-		*vec_push(&pages) = (struct in_order){ { page->dso->number, page->start }, page };
-	vec_sort(&pages, by_keys);
-	vec_for_each(each, &pages)
-		print_page(callgrind, functions, each->item);
+	vec_for_each(page, &pages)
+		print_page(callgrind, functions, *page);
 	free(pages.at);
 }
 

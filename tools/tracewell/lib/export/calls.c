@@ -159,8 +159,7 @@ static inline struct step *run_in(struct worker *worker, struct cpu_steps *cpu_s
 		struct step *last = &cpu_steps->steps.at[cpu_steps->steps.len - 1];
 
 		if (last->kind == STEP_RUN && last->function == function &&
-		    last->instructions <= INT32_MAX &&
-		    (!function->by_line || last->address + 4ULL * last->instructions == address))
+		    last->instructions <= INT32_MAX)
 			return last;
 	}
 	return calls_add(worker, cpu_steps, STEP_RUN, function, address);
@@ -172,10 +171,9 @@ static void add_run(struct worker *worker, struct cpu_steps *cpu_steps, const st
 	for (u32 at = 0; at < run->size;) {
 		const struct function_slot *slot = slot_of(worker, run->dso, run->address + at);
 		struct step *step = run_in(worker, cpu_steps, slot->function, run->address + at);
-		/* Instructions of two sizes could not be placed by their number. */
-		u64 end = run->thumb && slot->function->by_line ? 0 : slot->end - run->address;
-		u32 count = run_step(run, &at, max(min(end, run->size), at + 1));
+		u32 count;
 
+		count = run_step(run, &at, max(min(slot->end - run->address, run->size), at + 1));
 		step->instructions += count;
 		cpu_steps->instructions += count;
 	}
@@ -361,7 +359,6 @@ struct calls *calls_open(const struct recording *recording, struct filter *filte
 	calls->replay.unit = calls->timed ? CLOCK_TICKS : CLOCK_INSTRUCTIONS;
 	stacks->times = (struct time_ranges){ &always, 1 };
 	functions_init(&stacks->functions, choice);
-	stacks->functions.wants_lines = listener->wants_lines;
 	if (filter->times.len && etm_has_perf_time(recording)) {
 		stacks->times = filter->times;
 		rest.times = (struct time_ranges){};

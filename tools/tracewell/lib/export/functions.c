@@ -59,7 +59,6 @@ static struct function *functions_get(struct functions *functions, struct dso *d
 	function->switches = symbol && switches_stacks(symbol->name);
 	function->hidden = !choice_takes(functions->choice, dso);
 	function->number = 2 + NR_REASONS + functions->all.len;
-	function->by_line = functions->wants_lines && !function->hidden && dso_lines(dso)->all.len;
 	return function;
 }
 

@@ -17,7 +17,6 @@ struct function {
 	char *name;
 	u32 number; /* unique in its recording, and the same in every run */
 	bool has_code;
-	bool by_line; /* the listener wants its lines, and its binary has some */
 	bool switches; /* it switches to another coroutine's stack */
 	bool hidden; /* it is outside the binary that the user chose */
 	const void *printed; /* the listener's cached form of the name */
@@ -25,7 +24,6 @@ struct function {
 
 struct functions {
 	const struct choice *choice;
-	bool wants_lines;
 	struct function unknown, kernel, holes[NR_REASONS];
 	struct hash all;
 	struct duplicates duplicates;

@@ -91,6 +91,24 @@ u64 hits_at(const struct hits *hits, struct dso *dso, u64 address)
 	return page ? page->counts[address % HITS_PAGE / 2] : 0;
 }
 
+static int pages_by_address(const void *left, const void *right)
+{
+	const struct hits_page *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return compare(a->dso->number, b->dso->number) ?: compare(a->start, b->start);
+}
+
+struct hits_pages hits_in_order(const struct hits *hits)
+{
+	struct hits_pages pages = {};
+	const struct hits_page *page;
+
+	hash_for_each(page, &hits->pages)
+		*vec_push(&pages) = page;
+	vec_sort(&pages, pages_by_address);
+	return pages;
+}
+
 void hits_free(struct hits *hits)
 {
 	hash_free(&hits->pages);

@@ -27,9 +27,16 @@ struct hits {
 	struct hash pages, jumps;
 };
 
+struct hits_pages {
+	const struct hits_page **at;
+	size_t len, cap;
+};
+
 /* Sets up @visitor to fill @hits, which starts as zeros. */
 void hits_visit(struct hits *hits, struct visitor *visitor);
 u64 hits_at(const struct hits *hits, struct dso *dso, u64 address);
+/* By binary and address. The caller frees the list. */
+struct hits_pages hits_in_order(const struct hits *hits);
 void hits_free(struct hits *hits);
 
 #endif

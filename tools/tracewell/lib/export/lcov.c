@@ -111,14 +111,12 @@ static void cover_function(struct covering *covering, const struct symbol *symbo
 			   struct source source)
 {
 	u64 calls = hits_at(covering->hits, covering->dso, symbol->start);
-	const struct instance *instance = source.instance;
+	const struct instance *instance = source_outermost(source).instance;
 	struct line_copy *copy;
 
 	/* The compiler has split this off, and it is no function of the source. */
 	if (strstr(symbol->name, ".cold") || strstr(symbol->name, ".part."))
 		return;
-	while (instance && instance->caller)
-		instance = instance->caller;
 	if (instance && instance->declared.path)
 		source.line = instance->declared;
 	calls -= min(calls - !!calls, jumps_of(covering, symbol->start)->loops);

@@ -2,6 +2,7 @@
 #include "export/pprof-file.h"
 
 #define GZIP_WINDOW (16 + MAX_WBITS)
+#define GZIP_MEMORY 6 /* samples repeat each other, so a small table is as good, and quicker */
 #define WITH_LENGTH 2 /* the wire type of a string, a message or a packed list */
 
 /* The fields of each message. */
@@ -88,14 +89,19 @@ struct known_address {
 	u64 id, end;
 };
 
-static void add_varint(struct text *out, u64 value)
+static size_t put_varint(u8 *start, u64 value)
 {
-	u8 *start = (u8 *)text_reserve(out, 10), *at = start;
+	u8 *at = start;
 
 	for (; value >= 0x80; value >>= 7)
 		*at++ = value | 0x80;
 	*at++ = value;
-	out->len += at - start;
+	return at - start;
+}
+
+static void add_varint(struct text *out, u64 value)
+{
+	out->len += put_varint((u8 *)text_reserve(out, VARINT_BYTES), value);
 }
 
 static void add_field(struct text *out, u64 field, u64 value)
@@ -118,7 +124,7 @@ static void compress_out(struct pprof_file *file, int flush)
 	char buffer[KIB(64)];
 
 	if (!file->is_open && deflateInit2(&file->stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW,
-					   MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+					   GZIP_MEMORY, Z_DEFAULT_STRATEGY) != Z_OK)
 		xmalloc_failed(sizeof(file->stream));
 	file->is_open = true;
 	file->stream.next_in = (u8 *)file->out.data;
@@ -227,22 +233,29 @@ u64 pprof_location(struct pprof_file *file, const struct function *function, u64
 		known->end = UINT64_MAX;
 		if (function->dso && address)
 			source = dso_source(function->dso, address, &known->end);
-		known->id = place_id(file, function, address, source);
+		known->id = place_id(file, function, address,
+				     file->is_sampled ? source : source_outermost(source));
 	}
-	*end = min(*end, known->end);
+	if (end)
+		*end = min(*end, known->end);
 	return known->id;
 }
 
-void pprof_add_caller(struct text *callers, u64 location)
+size_t pprof_put_caller(u8 *outer, u64 location)
 {
-	add_varint(callers, location);
+	u8 bytes[VARINT_BYTES];
+	size_t size = put_varint(bytes, location);
+
+	memcpy(outer - size, bytes, size);
+	return size;
 }
 
-void pprof_sample(struct pprof_file *file, u64 location, const struct text *callers,
-		  const char *thread, u64 count, u64 latency)
+void pprof_sample(struct pprof_file *file, u64 location, struct span callers, const char *thread,
+		  u64 count, u64 latency)
 {
 	add_varint(&file->part, location);
-	text_add(&file->part, callers->data ?: "", callers->len);
+	if (callers.size)
+		text_add(&file->part, (const char *)callers.data, callers.size);
 	add_nested(&file->message, SAMPLE_LOCATIONS, &file->part);
 	if (thread) {
 		if (thread != file->thread || !file->thread_key) {

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "export/functions.h"
 
+#define VARINT_BYTES 10
+
 /* It starts as zeros, and nothing is written before the first sample. */
 struct pprof_file {
 	bool is_sampled; /* its values are samples and their latency, and not instructions */
@@ -26,14 +28,14 @@ struct pprof_file {
 };
 
 /*
- * Returns the number of the location that holds @address, and lowers @end to where it may end. Only
- * a sampled profile keeps the addresses of one line apart.
+ * Returns the number of the location that holds @address, or with 0 of the whole function. It lowers
+ * any @end to where that may end. Only a sampled profile has addresses and inlined functions.
  */
 u64 pprof_location(struct pprof_file *file, const struct function *function, u64 address, u64 *end);
-/* Appends a location's number to a list of @callers, which goes outwards. */
-void pprof_add_caller(struct text *callers, u64 location);
-void pprof_sample(struct pprof_file *file, u64 location, const struct text *callers,
-		  const char *thread, u64 count, u64 latency);
+/* Writes a location just before the list of callers at @outer, and returns its size. */
+size_t pprof_put_caller(u8 *outer, u64 location);
+void pprof_sample(struct pprof_file *file, u64 location, struct span callers, const char *thread,
+		  u64 count, u64 latency);
 /* Call this before a recording's functions or binaries are freed. */
 void pprof_end_recording(struct pprof_file *file);
 void pprof_close(struct pprof_file *file);

@@ -1,36 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * pprof wants a sample for each line under each stack. An interpreter would have ten million, more
+ * than pprof can load. So the stacks and the lines are each counted exactly, and a function's lines
+ * are then shared out among its stacks.
+ */
 #include "export/pprof.h"
 #include "spe/sample.h"
 
-/* A call stack. Code that has no lines needs no sites and no ranges, and so costs far less. */
-struct call_node {
-	struct node_key {
-		struct call_node *parent;
-		const void *what; /* its function; at the root, the thread's name */
-		u64 site; /* in the parent's function, or 0 */
-	} key;
-	u64 instructions; /* that are in no range */
-	struct node_range *ranges;
-	u32 depth; /* of its frame */
-	u32 site_location;
-};
-
-struct node_range {
-	struct range_key {
-		struct call_node *node;
-		u64 address, instructions;
-	} key;
-	u64 times;
-	struct node_range *next;
-};
+/* Shares that are smaller than one in this many of all instructions are not kept in proportion. */
+#define FINEST_SHARE 100000
+#define CALLERS_ROOM ((MAX_DEPTH + 8) * VARINT_BYTES)
 
 struct line_count {
 	u64 location, instructions;
+	u64 left; /* to be given to the stacks */
 };
 
-struct line_counts {
-	struct line_count *at;
-	size_t len, cap;
+struct function_lines {
+	const struct function *function;
+	bool has_lines;
+	u64 in_stacks, in_lines; /* they differ only at the edges of --time */
+	DECLARE_VEC(struct line_count) lines; /* the hottest first */
+	size_t next; /* the first that has any left */
+};
+
+struct known_line {
+	u64 location;
+	size_t index; /* in its function's lines, from 1 */
+};
+
+/* A call stack */
+struct call_node {
+	struct node_key {
+		struct call_node *parent;
+		void *what; /* its struct function_lines; at the root, the thread's name */
+		u64 site; /* in the parent's function, or 0 if that has no lines */
+	} key;
+	u64 instructions;
+	/* Until the tree is written: its first callee, and its caller's next, when it last ran. */
+	struct call_node *child, *sibling;
+	union {
+		u32 depth; /* of its frame */
+		u32 site_location; /* once the tree is linked */
+	};
+	u32 start; /* of its callers, while it is written */
 };
 
 struct sampled_address {
@@ -47,127 +60,246 @@ static struct pprof *pprof_of(const struct stack *stack)
 	return stack->stacks->listener->shared;
 }
 
-static struct call_node *call_node_of(struct pprof *pprof, struct node_key key)
+static struct function_lines *lines_of(struct pprof *pprof, struct function *function)
 {
-	struct call_node *node = hash_find(&pprof->nodes, &key, sizeof(key));
+	struct function_lines *lines = (struct function_lines *)function->printed;
 
-	if (!node) {
-		node = hash_add(&pprof->nodes, &key, sizeof(key), sizeof(*node));
-		*vec_push(&pprof->in_order) = node;
+	if (!lines) {
+		lines = hash_add(&pprof->functions, &function, sizeof(function), sizeof(*lines));
+		lines->has_lines = function->dso && dso_lines(function->dso)->all.len;
+		function->printed = lines;
 	}
-	return node;
+	return lines;
 }
 
 static void pprof_enter(struct stack *stack, struct function *function, u64 time)
 {
-	struct node_key key = { stack->local.call_node, function };
+	struct pprof *pprof = pprof_of(stack);
+	struct node_key key = { stack->local.call_node, lines_of(pprof, function) };
+	const struct function_lines *caller = key.parent ? key.parent->key.what : NULL;
+	struct call_node *node = pprof->guess ? *pprof->guess : NULL;
 
-	if (!key.parent) {
-		key.parent = call_node_of(pprof_of(stack),
-					  (struct node_key){ NULL, stack_name(stack, true) });
-	} else if (((const struct function *)key.parent->key.what)->by_line) {
-		key.site = stack_call_site(stack, key.parent->key.what, key.parent->depth);
+	if (!caller) {
+		key.parent = hash_add(&pprof->nodes,
+				      &(struct node_key){ NULL, (void *)stack_name(stack, true) },
+				      sizeof(key), sizeof(*node));
+	} else if (caller->has_lines) {
+		key.site = stack_call_site(stack, caller->function, key.parent->depth);
 		key.site = key.site == NO_SITE ? 0 : key.site;
 	}
-	stack->local.call_node = call_node_of(pprof_of(stack), key);
-	stack->local.call_node->depth = stack->depth;
+	if (!node || memcmp(&node->key, &key, sizeof(key))) {
+		node = hash_add(&pprof->nodes, &key, sizeof(key), sizeof(*node));
+		if (pprof->guess)
+			*pprof->guess = node;
+	}
+	__builtin_prefetch(node->child);
+	__builtin_prefetch(node->sibling);
+	node->depth = stack->depth;
+	pprof->guess = &node->child;
+	stack->local.call_node = node;
 }
 
 static void pprof_leave(struct stack *stack, struct function *function, u64 time)
 {
 	struct call_node *caller = stack->local.call_node->key.parent;
 
+	pprof_of(stack)->guess = &stack->local.call_node->sibling;
 	/* The thread's name may change before its next frame, so look its root up again then. */
 	stack->local.call_node = caller->key.parent ? caller : NULL;
 }
 
 static void pprof_ran(struct stack *stack, u32 instructions)
 {
-	struct range_key key = { stack->local.call_node, stack->step->address, instructions };
-	struct hash *ranges = &pprof_of(stack)->ranges;
-	struct node_range *range;
-
-	if (!stack->step->function->by_line || !instructions) {
-		key.node->instructions += instructions;
-		return;
-	}
-	range = hash_find(ranges, &key, sizeof(key));
-	if (!range) {
-		range = hash_add(ranges, &key, sizeof(key), sizeof(*range));
-		range->next = key.node->ranges;
-		key.node->ranges = range;
-	}
-	range->times++;
+	stack->local.call_node->instructions += instructions;
 }
 
-static int by_location(const void *left, const void *right)
+static void count_lines(struct pprof *pprof, struct functions *functions,
+			const struct hits_page *page, struct hash *known)
 {
-	return compare(((const struct line_count *)left)->location,
-		       ((const struct line_count *)right)->location);
-}
+	struct function_lines *function = NULL;
+	struct known_line *line = NULL;
+	u64 end = 0;
 
-static void count_lines(struct pprof_file *file, const struct call_node *node,
-			struct line_counts *counts)
-{
-	if (node->instructions)
-		*vec_push(counts) = (struct line_count){
-			pprof_location(file, node->key.what, 0, &(u64){ 0 }), node->instructions
-		};
-	for (const struct node_range *range = node->ranges; range; range = range->next) {
-		u64 last = range->key.address + 4 * range->key.instructions;
+	for (size_t i = 0; i < ARRAY_SIZE(page->counts); i++) {
+		u64 address = page->start + 2 * i;
 
-		for (u64 at = range->key.address; at < last;) {
-			u64 end = last, location = pprof_location(file, node->key.what, at, &end);
-			u64 instructions = (end - at + 3) / 4;
+		if (!page->counts[i])
+			continue;
+		if (!line || address >= end) {
+			const struct function_slot *slot = functions_find(functions, page->dso,
+									  address);
+			u64 location;
 
-			*vec_push(counts) = (struct line_count){ location,
-								 instructions * range->times };
-			at += 4 * instructions;
+			if (slot->function->hidden || !lines_of(pprof, slot->function)->has_lines)
+				return;
+			function = lines_of(pprof, slot->function);
+			end = slot->end;
+			location = pprof_location(&pprof->file, slot->function, address, &end);
+			line = hash_add(known, &location, sizeof(location), sizeof(*line));
+			if (!line->index) {
+				vec_push(&function->lines)->location = location;
+				line->index = function->lines.len;
+			}
 		}
+		function->lines.at[line->index - 1].instructions += page->counts[i];
+		function->in_lines += page->counts[i];
 	}
-	vec_sort(counts, by_location);
 }
 
-static void write_node(struct pprof_file *file, const struct call_node *node,
-		       struct line_counts *counts, struct text *callers)
+static u64 share_of(u64 amount, u64 part, u64 whole)
 {
-	counts->len = 0;
-	callers->len = 0;
-	count_lines(file, node, counts);
-	for (; counts->len && node->key.parent->key.parent; node = node->key.parent)
-		pprof_add_caller(callers, node->site_location);
-	vec_for_each(count, counts) {
-		if (count + 1 < counts->at + counts->len && !by_location(count, count + 1))
-			count[1].instructions += count->instructions;
-		else
-			pprof_sample(file, count->location, callers, node->key.parent->key.what,
-				     count->instructions, 0);
+	return (u64)((__uint128_t)amount * part / max(whole, 1));
+}
+
+static int hottest_line_first(const void *left, const void *right)
+{
+	const struct line_count *a = left, *b = right;
+
+	return compare(b->instructions, a->instructions) ?: compare(a->location, b->location);
+}
+
+/* Makes the lines add up to the stacks. */
+static void settle_lines(struct pprof_file *file, struct function_lines *function)
+{
+	u64 before = 0, given = 0;
+
+	if (!function->in_lines && function->in_stacks) {
+		*vec_push(&function->lines) =
+			(struct line_count){ pprof_location(file, function->function, 0, NULL), 1 };
+		function->in_lines = 1;
+	}
+	vec_sort(&function->lines, hottest_line_first);
+	vec_for_each(line, &function->lines) {
+		before += line->instructions;
+		line->instructions = share_of(function->in_stacks, before, function->in_lines) -
+				     given;
+		line->left = line->instructions;
+		given += line->instructions;
 	}
 }
 
-/* A node comes after its parent. */
+/* The part of the node's instructions that its function's line gets in proportion, or 0. */
+static u64 fair_share(const struct call_node *node, size_t line, u64 least)
+{
+	const struct function_lines *function = node->key.what;
+	u64 share = 0;
+
+	if (node->instructions >= least && line < function->lines.len)
+		share = share_of(node->instructions, function->lines.at[line].instructions,
+				 function->in_stacks);
+	return share >= least ? share : 0;
+}
+
+/* Each stack gets its fair shares, and for the rest whichever lines have some left. */
+static void write_node(struct pprof_file *file, const struct call_node *node, u64 least,
+		       struct span callers, const char *thread)
+{
+	struct function_lines *function = node->key.what;
+	u64 rest = node->instructions, share;
+
+	for (size_t i = 0; (share = fair_share(node, i, least)); i++) {
+		pprof_sample(file, function->lines.at[i].location, callers, thread, share, 0);
+		rest -= share;
+	}
+	for (; rest; function->next += !function->lines.at[function->next].left) {
+		struct line_count *line = &function->lines.at[function->next];
+
+		share = min(rest, line->left);
+		if (share)
+			pprof_sample(file, line->location, callers, thread, share, 0);
+		line->left -= share;
+		rest -= share;
+	}
+}
+
+/* A sample lists its callers outwards, so @buffer is filled from its end. */
+static void write_tree(struct pprof_file *file, struct call_node *root, u64 least, u8 *buffer)
+{
+	root->start = CALLERS_ROOM;
+	for (struct call_node *node = root->child; node;) {
+		const struct call_node *parent = node->key.parent;
+
+		node->start = parent->start;
+		if (parent != root)
+			node->start -= pprof_put_caller(buffer + parent->start,
+							node->site_location);
+		write_node(file, node, least,
+			   (struct span){ buffer + node->start, CALLERS_ROOM - node->start },
+			   root->key.what);
+		if (node->child) {
+			node = node->child;
+			continue;
+		}
+		while (node != root && !node->sibling)
+			node = node->key.parent;
+		node = node->sibling;
+	}
+}
+
+/* Call sites get their numbers before the lines do. Those are shorter, and are most of the file. */
+static void link_call_nodes(struct pprof *pprof)
+{
+	struct call_node *node;
+
+	/* A node comes after its parent. */
+	hash_for_each(node, &pprof->nodes) {
+		struct call_node *parent = node->key.parent;
+
+		node->child = NULL;
+		node->sibling = parent ? parent->child : NULL;
+		if (!parent)
+			continue;
+		parent->child = node;
+		((struct function_lines *)node->key.what)->in_stacks += node->instructions;
+		if (parent->key.parent)
+			node->site_location = pprof_location(
+				&pprof->file, ((struct function_lines *)parent->key.what)->function,
+				node->key.site, NULL);
+	}
+}
+
+static void share_lines(struct pprof *pprof, struct functions *functions, u64 least)
+{
+	struct hits_pages pages = hits_in_order(&pprof->hits);
+	struct function_lines *function;
+	const struct call_node *node;
+	struct hash known = {};
+	u64 share;
+
+	vec_for_each(page, &pages)
+		count_lines(pprof, functions, *page, &known);
+	hash_for_each(function, &pprof->functions)
+		settle_lines(&pprof->file, function);
+	hash_for_each(node, &pprof->nodes) {
+		function = node->key.what;
+		for (size_t i = 0; (share = fair_share(node, i, least)); i++)
+			function->lines.at[i].left -= share;
+	}
+	hash_free(&known);
+	free(pages.at);
+}
+
 static void pprof_write_stacks(struct stacks *stacks)
 {
+	u64 least = stacks->totals.instructions / FINEST_SHARE + 1;
 	struct pprof *pprof = stacks->listener->shared;
-	struct line_counts counts = {};
-	struct text callers = {};
+	u8 *buffer = xmalloc(CALLERS_ROOM);
+	struct function_lines *function;
+	struct call_node *node;
 
-	vec_for_each(each, &pprof->in_order) {
-		struct call_node *node = *each, *parent = node->key.parent;
-
-		if (parent && parent->key.parent)
-			node->site_location = pprof_location(&pprof->file, parent->key.what,
-							     node->key.site, &(u64){ 0 });
-		if (parent)
-			write_node(&pprof->file, node, &counts, &callers);
-	}
-	free(counts.at);
-	free(callers.data);
-	free(pprof->in_order.at);
+	link_call_nodes(pprof);
+	share_lines(pprof, &stacks->functions, least);
+	hash_for_each(node, &pprof->nodes)
+		if (!node->key.parent)
+			write_tree(&pprof->file, node, least, buffer);
+	free(buffer);
+	hash_for_each(function, &pprof->functions)
+		free(function->lines.at);
+	hash_free(&pprof->functions);
 	hash_free(&pprof->nodes);
-	hash_free(&pprof->ranges);
+	hits_free(&pprof->hits);
+	pprof->guess = NULL;
 	pprof_end_recording(&pprof->file);
-	*pprof = (struct pprof){ pprof->file };
 }
 
 struct stack_listener pprof_listener(struct pprof *pprof)
@@ -177,7 +309,6 @@ struct stack_listener pprof_listener(struct pprof *pprof)
 		.leave = pprof_leave,
 		.ran = pprof_ran,
 		.end = pprof_write_stacks,
-		.wants_lines = true,
 		.shared = pprof,
 	};
 }
@@ -253,9 +384,8 @@ void pprof_write_samples(struct pprof *pprof, const struct choice *choice)
 
 		if (!function->hidden)
 			pprof_sample(&pprof->file,
-				     pprof_location(&pprof->file, function, key->address,
-						    &(u64){ 0 }),
-				     &(struct text){}, key->thread, sum->samples, sum->latency);
+				     pprof_location(&pprof->file, function, key->address, NULL),
+				     (struct span){}, key->thread, sum->samples, sum->latency);
 	}
 	pprof_end_recording(&pprof->file);
 	hash_free(&pprof->samples);

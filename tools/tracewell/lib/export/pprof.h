@@ -3,19 +3,20 @@
 #ifndef TRACEWELL_EXPORT_PPROF_H
 #define TRACEWELL_EXPORT_PPROF_H
 
+#include "export/hits.h"
 #include "export/pprof-file.h"
 #include "export/stack.h"
-#include "visit/worker.h"
 
 /* It starts as zeros, but for file.is_sampled. End it with pprof_close(). */
 struct pprof {
 	struct pprof_file file;
 	/* Of the current recording */
-	struct hash nodes, ranges, samples;
-	DECLARE_VEC(struct call_node *) in_order;
+	struct hits hits;
+	struct hash functions, nodes, samples;
+	struct call_node **guess; /* at the next node to be entered */
 };
 
-/* For branch trace. The listener writes a recording's samples at its end. */
+/* For branch trace. Fill @pprof->hits first. The listener writes a recording's samples at its end. */
 struct stack_listener pprof_listener(struct pprof *pprof);
 
 /* For SPE. Call pprof_write_samples() after each recording. */

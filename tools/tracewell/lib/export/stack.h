@@ -88,7 +88,6 @@ struct stack_listener {
 	void (*ran)(struct stack *stack, u32 instructions); /* optional */
 	void *shared;
 	void (*end)(struct stacks *stacks); /* optional; a recording's functions are about to go */
-	bool wants_lines; /* where code has lines, each step must be of consecutive instructions */
 };
 
 enum clock_unit {

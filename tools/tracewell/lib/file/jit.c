@@ -104,8 +104,15 @@ void jit_history_read(struct jit_history *history, const struct jit_timing *timi
 }
 
 /* Any other process has inherited the marker, at a time that the recording does not tell. */
-void jit_history_begin(const struct jit_history *history, struct tasks *tasks, int pid)
+void jit_history_begin(struct jit_history *history, struct tasks *tasks, int pid)
 {
+	const struct window now = { tasks_now(tasks), tasks_now(tasks) };
+	const struct space *space = tasks_space(tasks, tasks_thread(tasks, pid, now), now.to);
+
+	/* The marker may be listed again, and that must not bring back old code. */
+	if (space && space == history->space)
+		return;
+	history->space = space;
 	vec_for_each(map, &history->first)
 		tasks_add_jit(tasks, 0, pid, map);
 	vec_for_each(change, &history->changes)

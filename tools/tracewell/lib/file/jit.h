@@ -15,6 +15,7 @@ struct jit_change {
 struct jit_history {
 	struct dso *marker;
 	int pid; /* the first process that mapped it, to which the changes apply */
+	const struct space *space; /* the last that was given it */
 	DECLARE_VEC(struct map) first; /* in effect from the start; later ones cover earlier */
 	DECLARE_VEC(struct jit_change) changes;
 };
@@ -30,7 +31,7 @@ struct jit_timing {
 /* Finds and reads the file that @history->marker announces, and says what is wrong with it. */
 void jit_history_read(struct jit_history *history, const struct jit_timing *timing);
 /* Gives a process that has just mapped the marker its first functions. */
-void jit_history_begin(const struct jit_history *history, struct tasks *tasks, int pid);
+void jit_history_begin(struct jit_history *history, struct tasks *tasks, int pid);
 void jit_histories_free(struct hash *histories);
 
 #endif

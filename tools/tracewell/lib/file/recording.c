@@ -394,8 +394,8 @@ static void queue_jitdumps(struct loader *loader)
 static void replay_map(struct loader *loader, const struct event *event)
 {
 	struct tasks *tasks = &loader->recording->tasks;
-	const struct jit_history *history = hash_find(&loader->jitdumps, &event->map.dso,
-						      sizeof(event->map.dso));
+	struct jit_history *history = hash_find(&loader->jitdumps, &event->map.dso,
+						sizeof(event->map.dso));
 
 	if (!kernel_has_copied(&loader->kernel, &event->map))
 		tasks_map(tasks, event->time, event->pid, event->tid, &event->map);

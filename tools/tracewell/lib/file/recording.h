@@ -26,6 +26,7 @@ struct recording {
 	bool injected, branch_list;
 	bool other_clock; /* perf record -k: timestamps cannot be converted to the records' clock */
 	bool ids_withheld; /* the event asked for thread IDs, and the trace has none */
+	bool is_settled; /* a pass has judged its files, and found no guest */
 	struct scope scope;
 	u64 start_time; /* of the first trace; 0 if unknown */
 	u64 end_time; /* of the last record */

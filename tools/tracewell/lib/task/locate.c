@@ -137,24 +137,49 @@ static bool search_jit_of(struct search_state *search, const struct maps *jit, s
 	return true;
 }
 
-/* A jitdump has the code that no file has. A child keeps what its parent had at the fork. */
-static void search_jit(struct search_state *search, const struct view *view)
+/* A child keeps what its parent had at the fork. */
+static bool search_jit(struct search_state *search, const struct view *view)
 {
-	const struct dso *dso = search->found.dso;
 	const struct space *space = view->space;
 	struct window window = view->window;
 
-	if (!space ||
-	    (dso ? dso->kind != DSO_GENERATED && !dso->variant.generated : !!search->beyond))
-		return;
-	while (space->after && !space->after->forked && space->after->born <= search->found.born)
+	while (space && space->after && !space->after->forked &&
+	       space->after->born <= search->found.born)
 		space = space->after;
 	for (int depth = 0; space && depth < MAX_ANCESTORS; depth++) {
 		if (search_jit_of(search, &space->jit, window, view->early))
-			return;
+			return true;
 		window = (struct window){ space->born, space->born };
 		space = space->parent;
 	}
+	return false;
+}
+
+/* V8 logs its built-in functions too, for which its stripped file has no names. */
+static bool adds_only_a_name(const struct search_state *search, const struct region *file)
+{
+	const struct region *jit = &search->found;
+	u64 start = search->lookup.start;
+
+	return !search->ambiguous && file->code &&
+	       !dso_symbol(file->dso, jit->start - file->bias) &&
+	       !memcmp(file->code + (start - file->start), jit->code + (start - jit->start),
+		       search->lookup.end - start);
+}
+
+/* A jitdump has the code that no file has. */
+static void add_generated_code(struct search_state *search, const struct view *view)
+{
+	const struct search_state mapped = *search;
+	const struct dso *dso = mapped.found.dso;
+	bool is_anonymous = dso ? dso->kind == DSO_GENERATED || dso->variant.generated :
+				  !mapped.beyond;
+
+	if (!search_jit(search, view) || is_anonymous ||
+	    (!mapped.ambiguous && adds_only_a_name(search, &mapped.found)))
+		return;
+	search->found = mapped.found;
+	search->ambiguous = mapped.ambiguous;
 }
 
 static bool same_view(const struct view *a, const struct view *b)
@@ -176,7 +201,7 @@ static const struct region *locate_look_up(struct locator *locator, const struct
 		return region;
 
 	search_view(&search, view);
-	search_jit(&search, view);
+	add_generated_code(&search, view);
 	slot->view = *view;
 	if (search.ambiguous)
 		*region = (struct region){ .problem = REASON_AMBIGUOUS };
