@@ -17,7 +17,7 @@ struct packer {
 	const char *folder;
 	mode_t mode; /* of files; nobody may read them who could not read the recording */
 	struct hash written;
-	size_t binaries, missing;
+	u64 binaries, missing;
 	bool failed;
 };
 
@@ -176,6 +176,8 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 static void tell_what_lacks(struct packer *packer, const struct recording *recording)
 {
+	char *bare = NULL;
+
 	vec_for_each(each, &recording->dsos.all) {
 		struct dso *dso = *each;
 		char *why = dso->missed ? dso_why_missing(dso) : NULL;
@@ -183,10 +185,13 @@ static void tell_what_lacks(struct packer *packer, const struct recording *recor
 		if (why)
 			complain("missing: %s: %s", dso->name, why);
 		else if (dso->image && dso->kind == DSO_FILE && !dso->lines.all.len)
-			complain("no debug file: %s", dso->name);
+			bare = reconcat(bare, bare ?: "", " ", lbasename(dso->name), NULL);
 		packer->missing += !!why;
 		free(why);
 	}
+	if (bare)
+		complain("no debug file, so no lines:%s", bare);
+	free(bare);
 	if (!recording->clocks.links[NAMED_MONOTONIC].is_known)
 		complain(
 			"no offset for --clock: only the traced machine has it, until it reboots or suspends");
@@ -236,7 +241,7 @@ static bool bundle_session(struct packer *packer, struct session *session)
 		return false;
 	}
 	tell_what_lacks(packer, &session->recording);
-	complain("bundled the recording%s and %zu binaries in %s; %zu missing",
+	complain("bundled the recording%s and %" PRIu64 " binaries in %s; %" PRIu64 " missing",
 		 session->recording.dsos.kcore ? ", its kernel" : "", packer->binaries,
 		 packer->folder, packer->missing);
 	return true;

@@ -56,6 +56,7 @@ def test_bundle_has_binaries_debug_files_archives_and_generated_code():
     elf = app.path.read_bytes()
     said = move_away("--buildid-dir=cache")
     assert f"missing: {Path.cwd()}/absent: not found" in said, said
+    assert "and 5 binaries in kept; 2 missing" in said, said
     found = rows("report", "--sort=line", "-imoved there")
     same({row["symbol"] for row in found}, {"main", "zipped", "gettime", "compiled", "named"})
     same({row["symbol"] for row in found if not row["line"]}, {"compiled", "named"})

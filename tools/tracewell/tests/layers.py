@@ -63,3 +63,9 @@ def test_no_two_functions_share_a_name():
     names = Counter(name for _, name in DEFINITION.findall(code))
     assert len(names) > 500
     same([name for name, count in names.items() if count > 1], [])
+
+
+def test_no_string_follows_a_size_in_a_format():
+    """The xasprintf() of Debian 12 does not know %z, and would take the size for the string."""
+    for path, code in sources("lib", "cmd", "live").items():
+        same((path, re.findall(r"(?:complain|xasprintf)\([^;]*%z[^;]*%s", code)), (path, []))

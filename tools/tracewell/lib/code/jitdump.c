@@ -161,11 +161,12 @@ char *jitdump_read(struct jitdump *dump, struct symbols *symbols, struct span fi
 	char *problem = read_jit_header(dump, &rest);
 
 	while (!problem && rest.size) {
-		size_t offset = file.size - rest.size;
+		u64 offset = file.size - rest.size;
 		const char *damage = read_jit_record(&reader, &rest);
 
 		if (damage)
-			problem = xasprintf("is read only up to byte %zu: %s", offset, damage);
+			problem = xasprintf("is read only up to byte %" PRIu64 ": %s", offset,
+					    damage);
 	}
 	hash_free(&reader.by_index);
 	vec_sort(&dump->loads, loads_by_time);
