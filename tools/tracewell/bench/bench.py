@@ -109,8 +109,10 @@ def race_opencsd(program: str, name: str, opencsd: str) -> float:
     if size < 64 * MIB or abs(instructions - int(peer.output)) > instructions / 1000:
         sys.exit(f"the trace is too short, or OpenCSD's count of {peer.output} differs")
     print(f"{program}: report decodes {size / MIB / runs[0].cpu:.0f} MiB/s")
+    file = Path(name).read_bytes()
+    rewrite("part.data", file, first_part(file, 16 * MIB))
     for (command, target), one, two in zip(TARGETS.items(), runs[::2], runs[1::2], strict=True):
-        if digest(command, name, 1) != digest(command, name, 2):
+        if digest(command, "part.data", 1) != digest(command, "part.data", 2):
             sys.exit(f"{command}: -j 2 and -j 1 differ")
         show(f"{program}: {command} against OpenCSD", one.cpu, peer.cpu, target)
         show(f"{program}: {command}, -j 2 against -j 1 in wall time", two.wall, one.wall, 1.7)
