@@ -109,14 +109,17 @@ tidy:
 		xargs -P2 -I{} clang-tidy --quiet {} -- $(FLAGS)
 
 # Run this outside the toolbox: it records on the board, and then measures in the toolbox.
-bench: $(TRACE)/cache.tar
+bench: $(TRACE)/cache.tar | $(TRACE)/symfs
 	@$(BOARD)/toolbox make -s -j2 O=$(O)/bench measure TRACE=$(TRACE) \
 		$(if $(BENCH_ROUNDS),BENCH_ROUNDS=$(BENCH_ROUNDS))
 
-$(TRACE)/root:
+# Python's debug file lies apart, so that only the figures that need lines read it.
+$(TRACE)/root: INCLUDE := cpp-14-aarch64-linux-gnu,python3.13-minimal
+$(TRACE)/symfs: INCLUDE := python3.13-dbg
+$(TRACE)/root $(TRACE)/symfs:
 	@mkdir -p $@.draft
 	@mmdebstrap --quiet --skip=check/qemu --variant=extract --architectures=arm64 \
-		--include=cpp-14-aarch64-linux-gnu,python3.13-minimal trixie $@.tar
+		--include=$(INCLUDE) trixie $@.tar
 	@tar -xf $@.tar -C $@.draft --no-same-owner --exclude=./dev
 	@rm $@.tar && mv $@.draft $@
 

@@ -30,6 +30,7 @@ TARGETS = {
     "export --format chrome": 8,
     "branches --csv": 3,
 }
+FROM_STACKS = "report --view calls", "export --format callgrind", "export --format pprof"
 SAMPLED_STACKS = "--itrace=i1000il"
 
 
@@ -145,6 +146,27 @@ def export_heaps(name: str, longer: str, times: int) -> None:
         print(f"export {form}: {short:.0f} MiB of heap, and {long:.0f} for {times} times the trace")
 
 
+def race_answers(what: str, name: str, *options: str) -> None:
+    """Each must cost little more than the command whose decoding it shares."""
+    peers = {each: ("export --format folded", 1.5) for each in FROM_STACKS}
+    if options:
+        peers["export --format lcov --allow-holes --binary python3.13"] = "report", 2
+    commands = [*peers, *{peer for peer, _ in peers.values()}]
+    runs = race(*([*ours_to("/dev/null", each, name, 1), *options] for each in commands))
+    found = dict(zip(commands, runs, strict=True))
+    for command, (peer, target) in peers.items():
+        ours, theirs = found[command].cpu, found[peer].cpu
+        figures = f"{ours:.2f} s, {theirs:.2f} s; target {target}"
+        print(f"{what}: {command} takes {ours / theirs:.2f} times as long as {peer} ({figures})")
+
+
+def answers_heaps(name: str, longer: str, times: int) -> None:
+    for command in (*FROM_STACKS, "export --format lcov --allow-holes --binary libc.so.6"):
+        runs = (once(ours_to("/dev/null", command, each, 1)) for each in (name, longer))
+        short, long = (run.heap / MIB for run in runs)
+        print(f"{command}: {short:.0f} MiB of heap, and {long:.0f} for {times} times the trace")
+
+
 def export_heap_of_runs(name: str, runs: int) -> None:
     # So early in the trace the program has not begun, and bolt will not choose a library.
     command = [*export("bolt", name), "--binary", "ld-linux-aarch64.so.1"]
@@ -250,6 +272,12 @@ def main(trace: Path, opencsd: str) -> None:
     rewrite("longer.data", file, repeated(file, 2))
     export_heaps(name, "longer.data", 2)
     export_heap_of_runs("part.data", 16)
+
+    race_answers("compiler", name)
+    race_answers(
+        "interpreter with lines", str(trace / "interpreter.data"), f"--symfs={trace}/symfs"
+    )
+    answers_heaps(name, "longer.data", 2)
 
     write_spe("spe.data", 1 << 20)
     race_perf("SPE report", "spe.data", "--itrace=M", 30)

@@ -146,6 +146,16 @@ def package(name: str) -> Path:
     return next(cached(name, [hook], fill).glob(f"{name}_*.deb"))
 
 
+def unpacked(name: str, architecture: str) -> Path:
+    """The files of packages/NAME.txt and of all that those need, apart from the other roots."""
+
+    def fill(folder: Path, log: Path) -> None:
+        options = f"--architectures={architecture}", f"--include={packages(name)}"
+        bootstrap(f"fetching the {name}", folder, log, "--variant=extract", *options)
+
+    return cached(name, [packages(name)], fill)
+
+
 def guest_with_perf_of(fetched: Path) -> Path:
     """Takes what download() returned."""
     suite = fetched.name.rpartition("-")[0]
