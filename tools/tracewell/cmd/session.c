@@ -75,6 +75,7 @@ void session_unload(struct session *session)
 void session_decode(struct session *session, struct visitor *visitor)
 {
 	visitor->use_opencsd = session->use_opencsd;
+	free(session->totals.vcpus.at); /* of an earlier pass */
 	decode(&session->recording, &session->filter, visitor, session->threads, &session->totals);
 }
 

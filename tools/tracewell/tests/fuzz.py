@@ -12,6 +12,8 @@ from harness import tool
 EXTREMES = [0, 1, 7, 8, 0x7FFFFFFF, 0xFFFF, 0xFFFFFFFF, 2**63, 2**64 - 1, 2**64 - 8]
 COMMANDS = [["info"], ["report", "-s", "line,thread"], ["branches"], ["branches", "--opencsd"]]
 EXPORTS = [["export", "--format", name] for name in ("autofdo", "bolt", "folded", "chrome")]
+EXPORTS += [["export", "--format=callgrind"], ["export", "--format=pprof", "-o/dev/null"]]
+EXPORTS += [["export", "--format=lcov", "--allow-holes"], ["report", "--view=calls"]]
 
 
 def damage(rng, data):
