@@ -46,7 +46,7 @@ class Recording:
         self.records, self.build_ids, self.features = [], [], {}
         self.heads, self.now = Counter(), 1000
         self.with_kernel, self.per_thread, self.configid = True, False, 0
-        self.with_host, self.inherit = True, False
+        self.with_host, self.inherit, self.bare_switches = True, False, False
 
     def add(self, kind, body, misc=0, tid=0, cpu=0):
         self.now += 1
@@ -100,6 +100,14 @@ class Recording:
     def switch(self, way, tid, time, cpu=0):
         self.now = time - 1
         self.add(14, b"", (way == "out") << 13, tid, cpu)
+
+    def bare_switch(self, way, tid, time, cpu=0):
+        """As perf has them for cs_etm: from a second event, with no CPU."""
+        self.bare_switches = True
+        self.records.append(record(14, pack("<iiQQ", tid, tid, time, 2 + cpu), (way == "out") << 13))
+
+    def id_index(self):
+        self.records.append(record(69, words(2, 2, 0, 0, -1, 3, 1, 1, -1)))
 
     def lost(self, time):
         self.now = time - 1
@@ -160,6 +168,11 @@ class Recording:
         fields = words(0, 1, SAMPLE_TYPE, 0, bits, 0, 0, self.configid << 32)
         return (pack("<II", PMU, 128) + fields).ljust(128, b"\0")
 
+    def second_attr(self):
+        fields = words(9, 1, 0x10007, 0, 1 << 18 | 1 << 26)
+        attr = (pack("<II", 1, 128) + fields).ljust(128, b"\0")
+        return [record(64, attr + words(2, 3))] * self.bare_switches
+
     def compress(self):
         """Splits each kernel record between two compressed records, one of each form."""
         for at, plain in enumerate(self.records):
@@ -169,12 +182,13 @@ class Recording:
 
     def as_pipe(self):
         features = [record(80, words(number) + data) for number, data in self.features.items()]
-        parts = [record(64, self.attr() + words(1)), *features, *self.records, *self.build_ids]
+        parts = [record(64, self.attr() + words(1)), *self.second_attr(), *features]
+        parts += [*self.records, *self.build_ids]
         return b"PERFILE2" + words(16) + b"".join(parts)
 
     def as_file(self):
         features = dict(sorted({2: b"".join(self.build_ids), **self.features}.items()))
-        data, table = b"".join(self.records), b""
+        data, table = b"".join(self.second_attr() + self.records), b""
         at = 256 + len(data) + 16 * len(features)
         for feature in features.values():
             table += words(at, len(feature))

@@ -21,6 +21,11 @@ struct event_id {
 	u64 trailer;
 };
 
+struct event_cpu {
+	u64 id;
+	int cpu;
+};
+
 /* An AUXTRACE record whose payload lies in the spool. */
 struct spooled {
 	struct record record;
@@ -32,6 +37,7 @@ struct parser {
 	bool has_attr;
 	u64 trailer; /* of the first event, and of all that are not in other_trailers */
 	struct hash other_trailers;
+	struct hash cpus; /* on which the events were opened */
 	u64 nr_ids;
 	struct inflater inflater;
 	u8 *inflated;
@@ -61,15 +67,35 @@ static void read_attr(struct parser *parser, struct span raw, struct span ids)
 	}
 }
 
+/* For cs_etm, perf asks for switch records with no CPU. Its index says where each event counts. */
+static void read_id_index(struct parser *parser, struct span body)
+{
+	for (u64 count = span_u64(&body); count && parser->cpus.len < MAX_EVENT_IDS; count--) {
+		u64 id = span_u64(&body);
+		int cpu;
+
+		span_u64(&body);
+		cpu = (int)span_u64(&body);
+		span_u64(&body);
+		if (body.overrun)
+			return;
+		((struct event_cpu *)hash_add(&parser->cpus, &id, sizeof(id),
+					      sizeof(struct event_cpu)))
+			->cpu = cpu;
+	}
+}
+
 static void read_trailer(const struct parser *parser, struct record *record)
 {
 	struct span body = record->body;
-	u64 fields = parser->trailer;
+	u64 fields = parser->trailer, id = 0;
+	const struct event_cpu *opened;
 
 	if (fields & PERF_SAMPLE_IDENTIFIER && body.size >= sizeof(u64)) {
-		u64 id = load_le(body.data + body.size - sizeof(id), sizeof(id));
-		const struct event_id *event = hash_find(&parser->other_trailers, &id, sizeof(id));
+		const struct event_id *event;
 
+		id = load_le(body.data + body.size - sizeof(id), sizeof(id));
+		event = hash_find(&parser->other_trailers, &id, sizeof(id));
 		if (event)
 			fields = event->trailer;
 	}
@@ -82,11 +108,14 @@ static void read_trailer(const struct parser *parser, struct record *record)
 	if (record->timed)
 		record->time = span_u64(&body);
 	if (fields & PERF_SAMPLE_ID)
-		span_u64(&body);
+		id = span_u64(&body);
 	if (fields & PERF_SAMPLE_STREAM_ID)
 		span_u64(&body);
+	opened = fields & PERF_SAMPLE_CPU ? NULL : hash_find(&parser->cpus, &id, sizeof(id));
 	if (fields & PERF_SAMPLE_CPU)
 		record->cpu = (int)span_u32(&body);
+	else if (opened)
+		record->cpu = opened->cpu;
 }
 
 /* Returns false, and leaves @data alone, unless it begins with a whole record. */
@@ -118,6 +147,9 @@ static void perf_deliver(struct parser *parser, struct record *record)
 	case RECORD_ATTR:
 		attr = span_take(&body, span_u64(&attr) >> 32);
 		read_attr(parser, attr, body);
+		break;
+	case RECORD_ID_INDEX:
+		read_id_index(parser, body);
 		break;
 	case RECORD_FEATURE:
 		feature = span_u64(&body);
@@ -343,6 +375,7 @@ bool perf_read(struct span file, const char *name, struct perf_client *client)
 
 	free(parser.spooled.at);
 	hash_free(&parser.other_trailers);
+	hash_free(&parser.cpus);
 	inflate_end(&parser.inflater);
 	free(parser.inflated);
 	return ok;

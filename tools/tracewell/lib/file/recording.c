@@ -53,6 +53,7 @@ struct loader {
 	struct recording *recording;
 	DECLARE_VEC(struct event) events;
 	bool untimed, failed;
+	bool switch_lacks_place; /* some switch record has no time or no CPU */
 	struct hash pmus;
 	struct kernel_code kernel;
 	struct hash jitdumps;
@@ -282,6 +283,7 @@ static void recording_on_record(struct perf_client *client, struct record *recor
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		recording->schedule.complete = true;
+		loader->switch_lacks_place |= !record->timed || record->cpu == UNKNOWN;
 		note_switch(recording, record, record->tid,
 			    record->misc & PERF_RECORD_MISC_SWITCH_OUT ? SWITCH_OUT : SWITCH_IN);
 		break;
@@ -502,6 +504,7 @@ static bool load_perf(struct recording *recording, struct span file, const char 
 	jit_histories_free(&loader.jitdumps);
 	free(loader.events.at);
 	hash_free(&loader.pmus);
+	recording->schedule.complete &= !loader.switch_lacks_place;
 	schedule_sort(&recording->schedule);
 	aux_cut(&recording->aux, tasks_now(&recording->tasks), recording->reasons);
 	return ok;
