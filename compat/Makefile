@@ -19,12 +19,13 @@ quiet_cmd_probe = PROBE   $<
 $(obj)/compat/probes.out: $(tracewell)/compat/probes.c $(objtree)/include/generated/autoconf.h FORCE
 	$(call if_changed,probe)
 
-# This one was declared long before it was exported. A tree being built has no list of exports yet.
-hw-id-exported = $(if $(KBUILD_EXTMOD), \
-	grep -cw perf_report_aux_output_id $(objtree)/Module.symvers, \
-	grep -c 'EXPORT.*perf_report_aux_output_id' $(srctree)/kernel/events/core.c)
+# These are declared whether or not they are exported. A tree being built has no list of exports yet.
+is-exported = $(if $(KBUILD_EXTMOD), grep -cw $(1) $(objtree)/Module.symvers, \
+	grep -c 'EXPORT.*($(1))' $(srctree)/kernel/$(2))
 
-filechk_features = cat $<; echo "$(pound)define TW_HAVE_HW_ID $$($(hw-id-exported))"
+filechk_features = cat $<; \
+	echo "$(pound)define TW_HAVE_HW_ID $$($(call is-exported,perf_report_aux_output_id,events/core.c))"; \
+	echo "$(pound)define TW_HAVE_TASK_WORK_ADD $$($(call is-exported,task_work_add,task_work.c))"
 
 $(features): $(obj)/compat/probes.out FORCE
 	$(call filechk,features)

@@ -10,7 +10,9 @@
 #include <asm/sysreg.h>
 #include <linux/bits.h>
 #include <linux/container_of.h>
+#include <linux/mm.h>
 #include <linux/platform_device.h>
+#include <linux/task_work.h>
 #include <tracewell-features.h>
 
 /* The language and the library */
@@ -75,6 +77,29 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	timer->function = function;
 }
 #endif
+
+/* Tasks */
+
+#ifndef PF_USER_WORKER
+#define PF_USER_WORKER 0
+#endif
+
+/*
+ * Has the current task, which is not exiting, run @work before it next enters user space or a guest.
+ * Only some distributions export the function for this, and under KASAN it may allocate. So the work can
+ * also be linked in directly, since the list takes new entries with no lock.
+ */
+static inline void task_work_add_atomic(struct callback_head *work)
+{
+	if (TW_HAVE_TASK_WORK_ADD && !IS_ENABLED(CONFIG_KASAN)) {
+		task_work_add(current, work, TWA_RESUME);
+		return;
+	}
+	do
+		work->next = READ_ONCE(current->task_works);
+	while (cmpxchg(&current->task_works, work->next, work) != work->next);
+	set_thread_flag(TIF_NOTIFY_RESUME);
+}
 
 /* Devices */
 
@@ -172,6 +197,30 @@ static inline void kvm_disable_trbe(void)
 #define perf_task_hw_context(task)	READ_ONCE((task)->perf_event_ctxp[perf_hw_context])
 #define perf_cpu_context_lasts(context) ((context)->pmu->task_ctx_nr != perf_invalid_context)
 #endif
+
+/* While this is not 0, a switch between tasks with the same inherited events reaches their PMUs. */
+#if TW_HAVE_NO_SWITCH_FAST
+#define perf_no_switch_fast(context) (&(context)->nr_no_switch_fast)
+#else
+#define perf_no_switch_fast(context) (&(context)->nr_pending)
+#endif
+
+/* Returns the first page of a mapping of perf's, with a reference. They used to be faulted in. */
+static inline struct page *perf_get_first_page(struct vm_area_struct *vma)
+{
+	struct page *page = NULL;
+#if TW_HAVE_FOLLOW_PFNMAP
+	struct follow_pfnmap_args found = { .vma = vma, .address = vma->vm_start };
+
+	if (!follow_pfnmap_start(&found)) {
+		page = pfn_to_page(found.pfn);
+		get_page(page);
+		follow_pfnmap_end(&found);
+		return page;
+	}
+#endif
+	return get_user_page_fast_only(vma->vm_start, 0, &page) ? page : NULL;
+}
 
 /* Where modules cannot read perf_event_paranoid, only the capability counts. */
 #if !TW_HAVE_PERF_ALLOW_KERNEL

@@ -92,6 +92,7 @@ static inline size_t tw_config_size(const struct tw_config *config)
  * @wrapped: older trace was overwritten
  * @filled: newer trace was dropped
  * @in_use: for the framework: the buffer is being filled or emptied
+ * @kept: for the framework: it is in use, and may stay so for long
  * @sequence: for the framework: how often the sink had started when it began on this buffer
  */
 struct tw_buffer {
@@ -106,6 +107,7 @@ struct tw_buffer {
 	bool wrapped;
 	bool filled;
 	bool in_use;
+	bool kept;
 	u64 sequence;
 };
 

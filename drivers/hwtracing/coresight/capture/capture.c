@@ -69,8 +69,10 @@ static struct tw_capture *tw_capture_sink_of(const struct tw_capture *source)
 
 static int tw_capture_start_source(struct tw_capture *source)
 {
-	int err = tw_path_start_source(source->source.path, &source->source.config);
+	int err;
 
+	source->source.config.in_guest = source->source.in_guest;
+	err = tw_path_start_source(source->source.path, &source->source.config);
 	source->source.tracing = !err;
 	return err;
 }
@@ -99,6 +101,20 @@ void tw_capture_idle(bool entering)
 		WRITE_ONCE(source->source.path->session->failed, true);
 }
 
+void tw_capture_guest(bool entering)
+{
+	struct tw_capture *source = __this_cpu_read(tw_capture_on_cpu);
+
+	if (!source || source->source.in_guest == entering ||
+	    !tw_path_needs_guest_restart(source->source.path, &source->source.config))
+		return;
+	source->source.in_guest = entering;
+	tw_capture_stop_source(source);
+	if ((!entering || tw_guest_is_traced_near(&source->source.config)) &&
+	    tw_capture_start_source(source))
+		WRITE_ONCE(source->source.path->session->failed, true);
+}
+
 static void tw_capture_stop_here(void *arg)
 {
 	struct tw_capture_call *call = arg;
@@ -122,6 +138,7 @@ static void tw_capture_start_here(void *arg)
 	if (call->err)
 		return;
 	__this_cpu_write(tw_capture_on_cpu, call->source);
+	call->source->source.in_guest = false;
 	call->err = tw_capture_start_source(call->source);
 	if (!call->err)
 		return;
@@ -207,7 +224,8 @@ static unsigned int tw_capture_rank_chosen(const struct tw_device *sink, const v
 }
 
 /* A capture cannot ask for options, so it has those that help a decoder, where the source can. */
-static void tw_capture_choose_options(const struct tw_component *source, struct tw_config *config)
+static const char *tw_capture_choose_options(const struct tw_component *source,
+					     struct tw_config *config)
 {
 	const unsigned int wanted[] = {
 		TW_BIT_TIMESTAMP,
@@ -220,18 +238,24 @@ static void tw_capture_choose_options(const struct tw_component *source, struct 
 		if (source->source->check(source->priv, config))
 			config->options &= ~BIT(wanted[i]);
 	}
+	return source->source->check(source->priv, config);
 }
 
 static int tw_capture_create_path(struct tw_capture *source)
 {
 	const struct tw_component *component = &source->device->component;
 	const char *name = tw_name(source->device), *cause;
+	struct tw_config *config = &source->source.config;
 	struct tw_conflict conflict;
 	struct tw_path *path;
 	int err;
 
-	tw_capture_choose_options(component, &source->source.config);
-	cause = component->source->check(component->priv, &source->source.config);
+	config->guest = source->source.guests ? config->host : (struct tw_levels){};
+	if (tw_guest_drop_if_ambiguous(config) ||
+	    (source->source.guests && !is_kernel_in_hyp_mode()))
+		cause = "could not tell guests from the host; that needs a kernel at EL2 (VHE), and user only with kernel and no address_range";
+	else
+		cause = tw_capture_choose_options(component, config);
 	if (cause) {
 		tw_log("sysfs capture refused: %s %s", name, cause);
 		return -EINVAL;
@@ -261,6 +285,7 @@ static void tw_capture_put_path(struct tw_capture *source)
 	list_del_init(&source->source.node);
 	tw_path_put(source->source.path);
 	source->source.path = NULL;
+	tw_guest_unwatch();
 }
 
 int tw_capture_enable(struct tw_capture *source)
@@ -272,6 +297,7 @@ int tw_capture_enable(struct tw_capture *source)
 	err = tw_capture_create_path(source);
 	if (err)
 		return err;
+	tw_guest_watch_again();
 	err = tw_capture_reserve(tw_capture_sink_of(source), source->source.path->session) ?:
 		      tw_capture_start(source);
 	if (err)

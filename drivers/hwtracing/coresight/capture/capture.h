@@ -5,6 +5,7 @@
 #include <linux/miscdevice.h>
 
 #include "../core/bus.h"
+#include "../core/guest.h"
 #include "../core/path.h"
 #include "../core/trace-id.h"
 
@@ -27,6 +28,8 @@ struct tw_capture_ids {
  * @source.config: what to trace
  * @source.path: while it is enabled
  * @source.tracing: its hardware runs; only its own CPU touches this
+ * @source.in_guest: KVM runs a guest, and the source cannot tell; likewise
+ * @source.guests: its levels include guests
  * @sink.chosen: enable_sink
  * @sink.buffer_size: for the next capture
  * @sink.sources: the enabled sources that run into it
@@ -46,6 +49,8 @@ struct tw_capture {
 			struct tw_config config;
 			struct tw_path *path;
 			bool tracing;
+			bool in_guest;
+			bool guests;
 		} source;
 		struct {
 			bool chosen;
@@ -67,12 +72,13 @@ struct tw_capture *tw_capture_alloc(struct tw_device *device);
 struct tw_capture *tw_capture_of(const struct tw_device *device);
 void tw_capture_free(struct tw_device *device);
 
-/* These need the CPU hotplug lock and tw_capture_mutex. */
+/* These need the CPU hotplug lock and tw_capture_mutex, and the first a watch on guests. */
 int tw_capture_enable(struct tw_capture *source);
 void tw_capture_disable(struct tw_capture *source);
 int tw_capture_refresh(struct tw_capture *sink);
 
 void tw_capture_idle(bool entering);
+void tw_capture_guest(bool entering);
 void tw_capture_suspend(void);
 void tw_capture_resume(void);
 int tw_capture_init(void);

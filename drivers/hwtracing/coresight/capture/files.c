@@ -11,7 +11,7 @@
 
 #define DEFAULT_BUFFER_SIZE SZ_1M
 #define MAX_BUFFER_SIZE	    SZ_256M
-#define MAX_WORDS	    2
+#define MAX_WORDS	    3
 
 struct tw_words {
 	char text[64];
@@ -68,46 +68,57 @@ static ssize_t enable_source_store(struct device *dev, struct device_attribute *
 
 	if (err)
 		return err;
+	if (enable && !tw_guest_watch())
+		tw_log("sysfs capture may record guests as the host, since KVM cannot be followed; build the kernel with CONFIG_TRACEPOINTS");
 	guard(cpus_read_lock)();
 	guard(mutex)(&tw_capture_mutex);
-	if (enable)
-		return tw_capture_enable(tw_capture_of_dev(dev)) ?: count;
-	tw_capture_disable(tw_capture_of_dev(dev));
-	return count;
+	if (!enable) {
+		tw_capture_disable(tw_capture_of_dev(dev));
+		return count;
+	}
+	err = tw_capture_enable(tw_capture_of_dev(dev));
+	tw_guest_unwatch();
+	return err ?: count;
 }
 static DEVICE_ATTR_RW(enable_source);
 
 static ssize_t levels_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	const struct tw_config *config = &tw_capture_of_dev(dev)->source.config;
+	const struct tw_capture *capture = tw_capture_of_dev(dev);
+	const struct tw_levels *host = &capture->source.config.host;
 
 	guard(mutex)(&tw_capture_mutex);
-	if (config->host.user && config->host.kernel)
-		return sysfs_emit(buf, "user kernel\n");
-	return sysfs_emit(buf, "%s\n", config->host.user ? "user" : "kernel");
+	return sysfs_emit(buf, "%s%s%s\n", host->user ? "user" : "kernel",
+			  host->user && host->kernel ? " kernel" : "",
+			  capture->source.guests ? " guest" : "");
 }
 
 static ssize_t levels_store(struct device *dev, struct device_attribute *attr, const char *buf,
 			    size_t count)
 {
 	struct tw_capture *capture = tw_capture_of_dev(dev);
-	bool user = false, kernel = false;
+	bool user = false, kernel = false, guests = false;
 	struct tw_words words;
 
-	if (tw_capture_split(buf, &words) || !words.count)
+	if (tw_capture_split(buf, &words))
 		return -EINVAL;
 	for (unsigned int i = 0; i < words.count; i++) {
 		if (!strcasecmp(words.word[i], "user"))
 			user = true;
 		else if (!strcasecmp(words.word[i], "kernel"))
 			kernel = true;
+		else if (!strcasecmp(words.word[i], "guest"))
+			guests = true;
 		else
 			return -EINVAL;
 	}
+	if (!user && !kernel)
+		return -EINVAL;
 	guard(mutex)(&tw_capture_mutex);
 	if (capture->source.path)
 		return -EBUSY;
 	capture->source.config.host = (struct tw_levels){ user, kernel };
+	capture->source.guests = guests;
 	return count;
 }
 static DEVICE_ATTR_RW(levels);
@@ -384,4 +395,5 @@ const struct tw_client tw_capture_client = {
 	.suspend = tw_capture_suspend,
 	.resume = tw_capture_resume,
 	.idle = tw_capture_idle,
+	.guest = tw_capture_guest,
 };

@@ -13,6 +13,7 @@
 
 #include "bus.h"
 #include "firmware/firmware.h"
+#include "guest.h"
 #include "path.h"
 #include "sysfs.h"
 #include "trace-id.h"
@@ -415,6 +416,12 @@ static int tw_bus_cpu_pm(struct notifier_block *block, unsigned long action, voi
 
 static struct notifier_block tw_bus_pm_notifier = { .notifier_call = tw_bus_cpu_pm };
 
+static void tw_bus_guest(bool entering)
+{
+	for (const struct tw_client *const *client = tw_clients; *client; client++)
+		(*client)->guest(entering);
+}
+
 /*
  * Any device may lose power in a system suspend. The PM core prepares every device after it has
  * frozen user space and before it suspends any, and completes them in the reverse order, one at a
@@ -450,6 +457,7 @@ int __init tw_bus_init(const struct tw_client *const *clients)
 	if (err)
 		return err;
 	tw_clients = clients;
+	tw_guest_init(tw_bus_guest);
 	err = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "tracewell/coresight:online",
 					tw_bus_cpu_online, NULL);
 	if (err < 0)
@@ -468,6 +476,7 @@ unregister_bus:
 
 void tw_bus_exit(void)
 {
+	tw_guest_exit();
 	cpu_pm_unregister_notifier(&tw_bus_pm_notifier);
 	/* Not every kernel waits for the chain's readers when a notifier leaves it. */
 	kick_all_cpus_sync();

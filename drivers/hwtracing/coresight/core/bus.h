@@ -11,6 +11,7 @@
  * @suspend: user space is frozen; the client must disable its paths
  * @resume: it may enable them again
  * @idle: this CPU is about to enter deep idle, or has left it. Interrupts are off.
+ * @guest: KVM is about to enter a guest on this CPU, or has left it; see tw_guest_watch()
  * @interrupt: optional; as tw_sink_interrupt(). Returns whether the sink runs for this client.
  */
 struct tw_client {
@@ -19,6 +20,7 @@ struct tw_client {
 	void (*suspend)(void);
 	void (*resume)(void);
 	void (*idle)(bool entering);
+	void (*guest)(bool entering);
 	bool (*interrupt)(struct tw_device *sink);
 };
 

@@ -32,6 +32,18 @@ struct tw_ports {
 };
 
 /**
+ * struct tw_request - a session's request for a turn on a device
+ * @ticket: the session's, or 0 for no request
+ * @user: who owns the session
+ * @lapses: when it ends unless it is repeated, in nanoseconds
+ */
+struct tw_request {
+	u64 ticket;
+	uid_t user;
+	u64 lapses;
+};
+
+/**
  * struct tw_device - a component on the coresight bus
  * @dev: its place in the driver model
  * @component: what its driver said of it
@@ -42,9 +54,12 @@ struct tw_ports {
  * @search: scratch space of tw_graph_search()
  * @pins: the paths through it; it stays registered and powered while there are any
  * @exclusive: the newest of those belongs to an exclusive recording
- * @hold_lock: guards @holder and @holds, except in a source
- * @holder: the session whose trace passes through it now
- * @holds: that session's enabled paths
+ * @hold_lock: guards the next four, except in a source
+ * @holder: the session whose trace passes through it now; with no @holds, the last that did
+ * @holds: that session's enabled paths, and those that it is about to enable again. Only the
+ *	first needs the lock.
+ * @request: of the session whose turn is next
+ * @turn_end: when @holder must leave the device to that one, if it takes turns
  * @backoff: how long it was left alone after its last failure, in jiffies
  * @backoff_end: no path tries it before this time in jiffies, unless that is 0
  * @claimed: its hardware is ours. The run lock of the holder's sink guards this and the next three.
@@ -79,7 +94,9 @@ struct tw_device {
 
 	raw_spinlock_t hold_lock;
 	struct tw_session *holder;
-	unsigned int holds;
+	atomic_t holds;
+	struct tw_request request;
+	u64 turn_end;
 	unsigned long backoff;
 	u64 backoff_end;
 	bool claimed;

@@ -29,6 +29,7 @@
 
 #include "path.h"
 #include "trace-id.h"
+#include "turn.h"
 
 /* Far above any real topology. */
 #define MAX_HOPS 32
@@ -101,11 +102,12 @@ static int tw_device_claim(struct tw_device *device)
 static noinline int tw_device_conflict(const struct tw_device *device, struct tw_conflict *conflict)
 {
 	strscpy(conflict->device, tw_name(device));
-	strscpy(conflict->holder, device->holder->owner.name);
+	strscpy(conflict->holder,
+		atomic_read(&device->holds) ? device->holder->owner.name : "another recording");
 	return -EBUSY;
 }
 
-static int tw_device_hold(struct tw_device *device, struct tw_session *session,
+static int tw_device_hold(struct tw_device *device, struct tw_session *session, bool takes_turns,
 			  struct tw_conflict *conflict)
 {
 	int err = 0;
@@ -113,11 +115,13 @@ static int tw_device_hold(struct tw_device *device, struct tw_session *session,
 	if (tw_device_in_backoff(device))
 		return -EIO;
 	raw_spin_lock(&device->hold_lock);
-	if (device->holds && device->holder != session) {
+	if ((atomic_read_acquire(&device->holds) && device->holder != session) ||
+	    (unlikely(device->request.ticket) && takes_turns &&
+	     tw_turn_is_anothers(device, session))) {
 		err = tw_device_conflict(device, conflict);
 	} else {
 		device->holder = session;
-		device->holds++;
+		atomic_inc(&device->holds);
 	}
 	raw_spin_unlock(&device->hold_lock);
 	return err;
@@ -204,14 +208,21 @@ static int tw_path_stop_ports(const struct tw_path *path)
 /* Sinks */
 
 /*
- * If both buffers are being emptied, each is a short copy on a CPU that waits for nothing. A client
- * with one buffer empties it before it enables any path again.
+ * A buffer that is in use and not kept is a short copy, on a CPU that waits for nothing. A client with
+ * one buffer empties it before it enables any path again. Returns NULL if the client keeps them all.
  */
 static struct tw_buffer *tw_sink_free_buffer(const struct tw_session *session)
 {
-	for (unsigned int i = 0;; i = (i + 1) % TW_NR_BUFFERS) {
-		if (session->buffers[i] && !tw_buffer_in_use(session->buffers[i]))
-			return session->buffers[i];
+	for (;;) {
+		bool all_kept = true;
+
+		for (unsigned int i = 0; i < TW_NR_BUFFERS && session->buffers[i]; i++) {
+			if (!tw_buffer_in_use(session->buffers[i]))
+				return session->buffers[i];
+			all_kept &= READ_ONCE(session->buffers[i]->kept);
+		}
+		if (all_kept)
+			return NULL;
 		cpu_relax();
 	}
 }
@@ -243,6 +254,9 @@ static int tw_sink_start(struct tw_path *path, const struct tw_target *target)
 		return -ENOBUFS;
 	if (!buffer) {
 		buffer = tw_sink_free_buffer(session);
+		if (!buffer)
+			return -ENOSPC;
+		buffer->kept = false;
 		buffer->watermark = min(target->watermark, buffer->size / 2);
 	}
 	buffer->start = 0;
@@ -313,31 +327,44 @@ static void tw_sink_stop(struct tw_path *path)
 
 /* Enabling and disabling */
 
-static void tw_path_unhold(struct tw_path *path, unsigned int held)
+static __always_inline void tw_path_drop_holds(const struct tw_path *path, unsigned int end)
 {
-	while (--held) {
-		struct tw_device *device = path->hops[held].device;
+	/* Pairs with tw_device_hold(): the next holder finds the hardware as this one left it. */
+	while (--end)
+		atomic_dec_return_release(&path->hops[end].device->holds);
+}
 
-		raw_spin_lock(&device->hold_lock);
-		device->holds--;
-		raw_spin_unlock(&device->hold_lock);
-	}
-	tw_path_source(path)->holds = 0;
+static __always_inline void tw_path_unhold(struct tw_path *path, unsigned int held)
+{
+	tw_path_drop_holds(path, held);
+	atomic_set(&tw_path_source(path)->holds, 0);
+}
+
+void tw_path_retain(const struct tw_path *path)
+{
+	for (unsigned int hop = 1; hop < path->nr_hops; hop++)
+		atomic_inc(&path->hops[hop].device->holds);
+}
+
+void tw_path_release(const struct tw_path *path)
+{
+	tw_path_drop_holds(path, path->nr_hops);
 }
 
 /* A source serves one path at a time. Only its own CPU holds it, so that takes no lock. */
-static int tw_path_hold(struct tw_path *path, struct tw_conflict *conflict)
+static int tw_path_hold(struct tw_path *path, bool takes_turns, struct tw_conflict *conflict)
 {
 	struct tw_device *source = tw_path_source(path);
 
 	if (unlikely(tw_device_in_backoff(source) || tw_path_sink(path)->late_path))
 		return -EIO;
-	if (unlikely(source->holds))
+	if (unlikely(atomic_read(&source->holds)))
 		return tw_device_conflict(source, conflict);
 	source->holder = path->session;
-	source->holds = 1;
+	atomic_set(&source->holds, 1);
 	for (unsigned int hop = 1; hop < path->nr_hops; hop++) {
-		int err = tw_device_hold(path->hops[hop].device, path->session, conflict);
+		int err = tw_device_hold(path->hops[hop].device, path->session, takes_turns,
+					 conflict);
 
 		if (err) {
 			tw_path_unhold(path, hop);
@@ -401,8 +428,8 @@ static int tw_path_open(struct tw_path *path, const struct tw_target *target)
  * @conflict: on -EBUSY, the device and the recording that runs through it
  *
  * Return: 0; -EBUSY; -ENOBUFS before tw_session_reserve(), or while the sink writes to another
- * path's window; -ESHUTDOWN while the system suspends; or the error of a device, which has logged
- * it now or lately.
+ * path's window; -ENOSPC while the client keeps all the session's buffers; -ESHUTDOWN while the
+ * system suspends; or the error of a device, which has logged it now or lately.
  */
 int tw_path_enable(struct tw_path *path, const struct tw_target *target,
 		   struct tw_conflict *conflict)
@@ -411,7 +438,8 @@ int tw_path_enable(struct tw_path *path, const struct tw_target *target,
 	int err;
 
 	lockdep_assert_held(&session->sink->run_lock);
-	err = READ_ONCE(tw_suspended) ? -ESHUTDOWN : tw_path_hold(path, conflict);
+	err = READ_ONCE(tw_suspended) ? -ESHUTDOWN :
+					tw_path_hold(path, target->takes_turns, conflict);
 	if (err)
 		return err;
 	err = tw_path_open(path, target);
@@ -419,10 +447,13 @@ int tw_path_enable(struct tw_path *path, const struct tw_target *target,
 		tw_path_unhold(path, path->nr_hops);
 		return err;
 	}
+	if (unlikely(READ_ONCE(session->ticket)))
+		tw_turn_begin(path);
 	WRITE_ONCE(session->running, session->running + 1);
 	tw_id_sent(session->sink->ids, path->trace_id);
-	trace_tracewell_path_enable(tw_name(session->sink), tw_session_pid(session),
-				    tw_path_cpu(path), path->trace_id, session->running);
+	if (trace_tracewell_path_enable_enabled())
+		trace_tracewell_path_enable(tw_name(session->sink), tw_session_pid(session),
+					    tw_path_cpu(path), path->trace_id, session->running);
 	return 0;
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_path_enable);
@@ -447,8 +478,9 @@ struct tw_buffer *tw_path_disable(struct tw_path *path)
 		tw_sink_stop(path);
 	path->asleep = false;
 	tw_path_unhold(path, path->nr_hops);
-	trace_tracewell_path_disable(tw_name(sink), tw_session_pid(session), tw_path_cpu(path),
-				     path->trace_id, session->running);
+	if (trace_tracewell_path_disable_enabled())
+		trace_tracewell_path_disable(tw_name(sink), tw_session_pid(session),
+					     tw_path_cpu(path), path->trace_id, session->running);
 	if (session->running)
 		return NULL;
 	if (session->filling->wrapped || session->filling->filled)
@@ -774,6 +806,11 @@ static void tw_path_free(struct tw_path *path)
 {
 	unsigned int cpu = path->nr_hops ? tw_path_cpu(path) : 0;
 
+	/* Whoever saw the session hold a device looks at it until they drop that lock. */
+	for (unsigned int hop = 1; hop < path->nr_hops; hop++) {
+		raw_spin_lock_irq(&path->hops[hop].device->hold_lock);
+		raw_spin_unlock_irq(&path->hops[hop].device->hold_lock);
+	}
 	if (path->session)
 		tw_session_put(path->session);
 	for (unsigned int hop = 0; hop < path->nr_hops; hop++)

@@ -48,10 +48,12 @@ struct tw_conflict {
  * struct tw_target - where a sink is to leave its trace. The session's first enabled path decides.
  * @window: part of the client's own memory, or NULL for one of the session's buffers
  * @watermark: the most that one of those should hold when it is emptied
+ * @takes_turns: leave the devices to a session whose turn it is, even if they are free
  */
 struct tw_target {
 	struct tw_buffer *window;
 	size_t watermark;
+	bool takes_turns;
 };
 
 static inline struct tw_device *tw_path_source(const struct tw_path *path)
@@ -75,6 +77,16 @@ static inline struct tw_path *tw_path_get(struct tw_path *path)
 	return path;
 }
 
+/* Whether the source must be restarted as KVM enters and leaves a guest. */
+static inline bool tw_path_needs_guest_restart(const struct tw_path *path,
+					       const struct tw_config *config)
+{
+	const struct tw_component *source = &tw_path_source(path)->component;
+
+	return !tw_sink_has(tw_path_sink(path), TW_SINK_STOPPED_BY_KVM) &&
+	       source->source->needs_guest_restart(source->priv, config);
+}
+
 /* These need tw_mutex. */
 struct tw_path *tw_path_create(struct tw_device *source, tw_rank_t rank, const void *arg,
 			       const struct tw_owner *owner, struct tw_conflict *conflict);
@@ -94,6 +106,10 @@ int tw_path_start_source(struct tw_path *path, struct tw_config *config);
 void tw_path_stop_source(struct tw_path *path, struct tw_config *config);
 void tw_path_sleep(struct tw_path *path);
 void tw_path_wake(struct tw_path *path);
+
+/* So does the first of these. Between them, no other session gets the devices even if it is disabled. */
+void tw_path_retain(const struct tw_path *path);
+void tw_path_release(const struct tw_path *path);
 
 /* For the bus. */
 void tw_path_init_device(struct tw_device *device);

@@ -34,10 +34,24 @@ static bool tw_owner_same_rights(const struct cred *a, const struct cred *b)
 		a->user_ns == b->user_ns && cap_isidentical(a->cap_effective, b->cap_effective));
 }
 
-static bool tw_owner_equal(const struct tw_owner *a, const struct tw_owner *b)
+bool tw_owner_equal(const struct tw_owner *a, const struct tw_owner *b)
 {
 	return a->process == b->process && a->key == b->key &&
 	       tw_owner_same_rights(a->cred, b->cred);
+}
+
+/* The copy has references, until tw_owner_put(). */
+void tw_owner_copy(struct tw_owner *copy, const struct tw_owner *owner)
+{
+	*copy = *owner;
+	get_pid(copy->process);
+	get_cred(copy->cred);
+}
+
+void tw_owner_put(struct tw_owner *copy)
+{
+	put_pid(copy->process);
+	put_cred(copy->cred);
 }
 
 struct tw_session *tw_session_get(struct tw_device *sink, const struct tw_owner *owner)
@@ -55,12 +69,10 @@ struct tw_session *tw_session_get(struct tw_device *sink, const struct tw_owner 
 	if (!session)
 		return NULL;
 	session->sink = sink;
-	session->owner = *owner;
+	tw_owner_copy(&session->owner, owner);
 	session->refs = 1;
 	if (owner->init_priv)
 		owner->init_priv(session);
-	get_pid(owner->process);
-	get_cred(owner->cred);
 	list_add(&session->node, &sink->sessions);
 	return session;
 }
@@ -78,8 +90,7 @@ void tw_session_put(struct tw_session *session)
 		return;
 	list_del(&session->node);
 	tw_session_free_buffers(session->sink, session->buffers);
-	put_pid(session->owner.process);
-	put_cred(session->owner.cred);
+	tw_owner_put(&session->owner);
 	kfree(session);
 }
 
@@ -144,7 +155,8 @@ EXPORT_SYMBOL_IF_KUNIT(tw_session_unreserve);
 void tw_session_count_trace(const struct tw_session *session, size_t bytes)
 {
 	atomic64_add(bytes, &session->sink->bytes);
-	trace_tracewell_delivered(tw_name(session->sink), tw_session_pid(session), bytes);
+	if (trace_tracewell_delivered_enabled())
+		trace_tracewell_delivered(tw_name(session->sink), tw_session_pid(session), bytes);
 }
 
 /* @bytes were dropped, in a hole that has been counted. What was never collected is unknown. */

@@ -38,6 +38,7 @@ struct tw_owner {
  * @reservations: the users of @buffers
  * @reserved: the size that was asked for when @buffers were allocated
  * @failed: a device has failed and lost trace. The client clears this when it marks the hole.
+ * @ticket: its place among the sessions that wait for a turn, or 0
  * @buffers: for this recording's trace, and no other's. One can fill while the other is emptied.
  *	The sink's run lock guards this and the next five.
  * @sequence: counts the times that the sink starts
@@ -55,6 +56,7 @@ struct tw_session {
 	unsigned int reservations;
 	size_t reserved;
 	bool failed;
+	u64 ticket;
 
 	struct tw_buffer *buffers[TW_NR_BUFFERS];
 	u64 sequence;
@@ -67,6 +69,9 @@ struct tw_session {
 };
 
 void tw_owner_from_current(struct tw_owner *owner);
+bool tw_owner_equal(const struct tw_owner *a, const struct tw_owner *b);
+void tw_owner_copy(struct tw_owner *copy, const struct tw_owner *owner);
+void tw_owner_put(struct tw_owner *copy);
 
 /* These two need tw_mutex. */
 struct tw_session *tw_session_get(struct tw_device *sink, const struct tw_owner *owner);
@@ -84,6 +89,12 @@ static inline bool tw_buffer_in_use(const struct tw_buffer *buffer)
 {
 	/* Pairs with tw_buffer_emptied(). */
 	return smp_load_acquire(&buffer->in_use);
+}
+
+/* For a client that cannot empty the buffer yet. No sink waits for it then. */
+static inline void tw_buffer_keep(struct tw_buffer *buffer)
+{
+	WRITE_ONCE(buffer->kept, true);
 }
 
 static inline void tw_buffer_emptied(struct tw_buffer *buffer)

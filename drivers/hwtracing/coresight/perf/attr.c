@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The options of a cs_etm event: their names in sysfs, and what they ask of a source. */
-#include <asm/virt.h>
 #include <kunit/visibility.h>
 #include <linux/bitfield.h>
 
+#include "../core/guest.h"
 #include "attr.h"
 
 #define ATTR_PRESET	   GENMASK_ULL(3, 0)
@@ -14,6 +14,8 @@
 #define OPTIONS                                                                   \
 	(BIT(TW_BIT_BRANCH_BROADCAST) | BIT(TW_BIT_CYCACC) | TW_CONTEXT_OPTIONS | \
 	 BIT(TW_BIT_TIMESTAMP) | BIT(TW_BIT_RETSTACK))
+
+#define OPTIONS1 (BIT(TW_BIT1_WAIT) | BIT(TW_BIT1_NOWAIT))
 
 #define BURST_CYCLES 5000
 
@@ -51,6 +53,8 @@ static struct attribute *formats[] = {
 	FORMAT(contextid2, "config", BIT(TW_BIT_CONTEXTID2)),
 	FORMAT(timestamp, "config", BIT(TW_BIT_TIMESTAMP)),
 	FORMAT(retstack, "config", BIT(TW_BIT_RETSTACK)),
+	FORMAT(wait, "config1", BIT(TW_BIT1_WAIT)),
+	FORMAT(nowait, "config1", BIT(TW_BIT1_NOWAIT)),
 	FORMAT(sinkid, "config2", ATTR2_SINK_ID),
 	FORMAT(configid, "config2", ATTR2_CONFIG_ID),
 	TW_HAVE_CONFIG3 ? FORMAT(cc_threshold, "config3", ATTR3_CC_THRESHOLD) : NULL,
@@ -88,9 +92,11 @@ const char *tw_attr_to_config(const struct perf_event_attr *attr, struct tw_conf
 		return "a preset belongs to a configuration; use cs_etm/autofdo,preset=N/";
 	if (preset >= ARRAY_SIZE(burst_periods))
 		return "autofdo has no such preset; use 1 to 9";
-	if ((attr->config & ~(OPTIONS | ATTR_PRESET)) || attr->config1 ||
+	if ((attr->config & ~(OPTIONS | ATTR_PRESET)) || (attr->config1 & ~OPTIONS1) ||
 	    (perf_attr_config3(attr) & ~ATTR3_CC_THRESHOLD) || perf_attr_config4(attr))
 		return "it sets unknown config bits; use the options in cs_etm's format folder";
+	if (attr->config1 == OPTIONS1)
+		return "wait and nowait contradict each other; leave out one";
 	if (attr->exclude_host && attr->exclude_guest)
 		return "it excludes both the host and guests; use the H or G modifier";
 	if (attr->exclude_user && attr->exclude_kernel)
@@ -116,6 +122,15 @@ const char *tw_attr_to_config(const struct perf_event_attr *attr, struct tw_conf
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_attr_to_config);
 
+/* Whether the event's task waits rather than lose trace. By default, only a launched program does. */
+bool tw_attr_waits(const struct perf_event *event)
+{
+	if (event->attr.config1 || !event->hw.target)
+		return tw_attr_insists_on_waiting(&event->attr);
+	return event->group_leader->attr.enable_on_exec &&
+	       !FIELD_GET(ATTR2_CONFIG_ID, event->attr.config2);
+}
+
 /**
  * tw_confine_config() - keep guests from those who cannot or may not see them
  * @config: loses its guest levels then
@@ -133,6 +148,9 @@ int tw_confine_config(struct tw_config *config, bool vhe, bool privileged, const
 		*cause = "CONTEXTIDR_EL1 belongs to guests, which needs CAP_PERFMON; use contextid";
 		return -EACCES;
 	}
+	if (vhe && privileged && tw_guest_drop_if_ambiguous(config))
+		*cause =
+			"a guest's user space would pass for the host's; use GH with the kernel and no bursts, or G or H";
 	if (!tw_any_level(config->guest) || (vhe && privileged))
 		return 0;
 	config->guest = (struct tw_levels){};
@@ -190,6 +208,7 @@ const char *tw_filters_to_config(const struct list_head *filters,
 			config->started = false;
 		config->filters[config->nr_filters++] = new;
 	}
+	tw_guest_drop_if_ambiguous(config);
 	return NULL;
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_filters_to_config);

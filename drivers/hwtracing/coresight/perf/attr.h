@@ -11,6 +11,12 @@ extern const struct attribute_group tw_format_group;
 extern const struct attribute_group tw_events_group;
 
 u32 tw_attr_sink_id(const struct perf_event_attr *attr);
+bool tw_attr_waits(const struct perf_event *event);
+
+static inline bool tw_attr_insists_on_waiting(const struct perf_event_attr *attr)
+{
+	return attr->config1 & BIT(TW_BIT1_WAIT);
+}
 
 /* These return why they refuse, with the remedy, or NULL. */
 const char *tw_attr_to_config(const struct perf_event_attr *attr, struct tw_config *config);

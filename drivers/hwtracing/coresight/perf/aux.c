@@ -5,6 +5,10 @@
  *
  * A sink writes into a window of the buffer where it can: a TRBE through a virtual mapping, and an
  * ETR that serves no other AUX buffer by DMA. Otherwise it fills buffers of its own, which are copied.
+ *
+ * No sink can hold up its sources, so a piece of trace may outgrow the room that there was when it
+ * began, or the whole buffer. If the recording's tasks wait, what does not fit stays in the sink's
+ * buffer as a backlog, and they write it in parts as the reader makes room.
  */
 #include <linux/bitfield.h>
 #include <linux/dma-mapping.h>
@@ -12,11 +16,15 @@
 #include <linux/slab.h>
 #include <trace/events/tracewell.h>
 
+#include "attr.h"
 #include "aux.h"
 #include "ring.h"
 
 /* A sink's buffer is emptied long before it is full, but may have to be copied whole. */
 #define MAX_BUFFER_SIZE SZ_1M
+
+/* A backlog can be this many times as large as its AUX buffer. */
+#define BACKLOG_FACTOR 8
 
 /* An AUX buffer counts as full with up to this many pages free. */
 #define RESERVE_PAGES 3
@@ -50,16 +58,22 @@ struct tw_cs_aux_sink {
  * struct tw_cs_aux - an AUX buffer, as long as a user has it mapped or a sink may write to it
  * @aux: what both PMUs keep
  * @ring: its shape
+ * @recording: whose tasks wait for it, or NULL
+ * @reader: is watched for them
  * @serial: tells it from every other, even a freed one
  * @raw_id_sent: its reader knows a trace ID for trace that has no frames
+ * @has_dma: some sink reaches it by DMA
  * @nr_sinks: entries in @sinks
  * @sinks: those of the event that it was mapped for
  */
 struct tw_cs_aux {
 	struct tw_aux aux;
 	struct tw_ring ring;
+	struct tw_recording *recording;
+	struct tw_reader reader;
 	u64 serial;
 	bool raw_id_sent;
+	bool has_dma;
 	unsigned int nr_sinks;
 	struct tw_cs_aux_sink sinks[];
 };
@@ -155,7 +169,7 @@ static const struct tw_cs_aux_sink *tw_cs_aux_find_sink(const struct tw_cs_aux *
 /* Whether some sink has failed to stop, and may still write at the head of the AUX buffer. */
 static bool tw_cs_aux_has_late_sink(const struct tw_cs_aux *cs)
 {
-	for (unsigned int i = 0; i < cs->nr_sinks; i++)
+	for (unsigned int i = 0; cs->has_dma && i < cs->nr_sinks; i++)
 		if (unlikely(READ_ONCE(cs->sinks[i].path->session->late)) && cs->sinks[i].blocks)
 			return true;
 	return false;
@@ -181,32 +195,41 @@ static bool tw_cs_aux_fills_window(struct tw_session *session)
 	return fills;
 }
 
+static bool tw_cs_aux_has_backlogs(const struct tw_cs_aux *cs)
+{
+	return cs->recording && !cs->ring.overwrite;
+}
+
 static int tw_cs_aux_add_sink(struct tw_cs_aux *cs, struct tw_path *path)
 {
 	struct tw_cs_aux_sink *entry = &cs->sinks[cs->nr_sinks];
 	struct tw_session *session = path->session;
 	struct tw_device *sink = session->sink;
 	struct tw_ring *ring = &cs->ring;
+	size_t size = tw_cs_aux_has_backlogs(cs) ? ring->size * BACKLOG_FACTOR : ring->size / 2;
 	int err;
 
 	if (tw_sink_has(sink, TW_SINK_VIRTUAL_WINDOW))
 		return tw_cs_aux_add_virtual_sink(cs, &sink->component);
 	if (tw_cs_aux_find_sink(cs, session))
 		return 0;
-	err = tw_session_reserve(session,
-				 clamp_t(size_t, ring->size / 2, PAGE_SIZE, MAX_BUFFER_SIZE),
+	err = tw_session_reserve(session, clamp_t(size_t, size, PAGE_SIZE, MAX_BUFFER_SIZE),
 				 TW_NR_BUFFERS);
 	if (err)
 		return err;
 	entry->path = tw_path_get(path);
 	cs->nr_sinks++;
+	/* A task cannot wait once it exits, so its last piece should fit. */
+	if (tw_cs_aux_has_backlogs(cs))
+		tw_rotate_poll_within(session, ring->size / 4);
 	if (!tw_sink_has(sink, TW_SINK_DMA_WINDOW))
 		return 0;
 	/* With a second AUX buffer, the sink must leave the window that it may have in the first. */
+	if (READ_ONCE(session->reservations) > 1 && tw_cs_aux_fills_window(session))
+		tw_rotate_sink(sink);
 	if (READ_ONCE(session->reservations) == 1)
 		tw_cs_aux_map_dma(ring, entry);
-	else if (tw_cs_aux_fills_window(session))
-		tw_rotate_sink(sink);
+	cs->has_dma |= !!entry->blocks;
 	if (entry->blocks && sink->component.alignment > ring->alignment)
 		ring->dma_alignment = max(ring->dma_alignment, sink->component.alignment);
 	return 0;
@@ -228,7 +251,33 @@ static bool tw_cs_aux_release(struct tw_aux *aux)
 		scoped_guard(mutex, &tw_mutex)
 			tw_path_put(sink->path);
 	}
+	if (cs->recording) {
+		tw_wait_remove_reader(cs->recording, &cs->reader);
+		tw_reader_detach(&cs->reader);
+		tw_recording_put(cs->recording);
+	}
 	return true;
+}
+
+/* Trace runs only with room for a piece that has grown half as large again as it should. */
+static void tw_cs_aux_join_recording(struct tw_cs_aux *cs, struct perf_event *event)
+{
+	struct tw_event *tw = to_tw_event(event);
+	const struct tw_ring *ring = &cs->ring;
+
+	if (!tw->recording || (ring->overwrite && !tw_attr_insists_on_waiting(&event->attr)))
+		return;
+	if (!tw_reader_attach(&cs->reader, event, ring->size, ring->size / 8 * 3,
+			      ring->overwrite)) {
+		tw_log("perf recording of %s cannot wait for its reader; map the data and AUX buffers through one event, in one process",
+		       tw->name);
+		return;
+	}
+	/* A window must bear as large a burst as the sink's own buffer, or is not used. */
+	cs->ring.min_margin = MAX_BUFFER_SIZE / 4 * 3;
+	cs->recording = tw->recording;
+	kref_get(&cs->recording->refs);
+	tw_wait_add_reader(cs->recording, &cs->reader);
 }
 
 /* The sinks' buffers live only as long as an AUX buffer, which counts as the user's locked memory. */
@@ -256,6 +305,7 @@ void *tw_cs_aux_setup(struct perf_event *event, void **pages, int nr_pages, bool
 		.overwrite = overwrite,
 	};
 	cs->serial = atomic64_inc_return(&last_serial);
+	tw_cs_aux_join_recording(cs, event);
 
 	for (unsigned int i = 0; i < tw->nr_slots; i++) {
 		struct tw_path *path = tw->slots[i].path;
@@ -274,6 +324,15 @@ void *tw_cs_aux_setup(struct perf_event *event, void **pages, int nr_pages, bool
 		}
 	}
 	return cs;
+}
+
+/* Returns NULL unless the tasks of @recording wait for this AUX buffer. */
+const struct tw_reader *tw_cs_aux_reader(const struct tw_aux_output *output,
+					 const struct tw_recording *recording)
+{
+	const struct tw_cs_aux *cs = tw_cs_aux_of(output->aux);
+
+	return cs->recording == recording ? &cs->reader : NULL;
 }
 
 /**
@@ -402,30 +461,34 @@ void tw_cs_aux_write_hole(struct tw_aux_output *output, const struct tw_path *pa
 	trace_tracewell_lost("", to_tw_event(output->event)->pid, 0);
 }
 
+static size_t tw_cs_aux_capacity(const struct tw_aux_output *output)
+{
+	return tw_ring_capacity(&tw_cs_aux_of(output->aux)->ring, output->handle.size);
+}
+
+/* Leaves the handle open, with all the room that there is. Returns false if the buffer has gone. */
+static __always_inline bool tw_cs_aux_open_for(struct tw_aux_output *output,
+					       const struct tw_buffer *buffer)
+{
+	/* The reader may have made room since the handle was opened. */
+	if (output->open && !buffer->is_window && buffer->length > tw_cs_aux_capacity(output))
+		tw_aux_commit(output, 0, 0);
+	return output->open || tw_aux_reopen(output);
+}
+
 /* Copies the trace to the head of the AUX buffer if it is not there yet. Returns how much is. */
 static size_t tw_cs_aux_place(struct tw_aux_output *output, const struct tw_buffer *buffer)
 {
-	const struct perf_output_handle *handle = &output->handle;
-	const struct tw_ring *ring;
-
-	if (!output->aux)
-		return 0;
-	ring = &tw_cs_aux_of(output->aux)->ring;
-	/* The reader may have made room since the handle was opened. */
-	if (output->open && !buffer->is_window &&
-	    buffer->length > tw_ring_capacity(ring, handle->size))
-		tw_aux_commit(output, 0, 0);
-	if (!output->open && !tw_aux_reopen(output))
-		return 0;
 	/* The older part of a window that has wrapped lies after the newer, and is given up. */
 	if (buffer->is_window)
 		return buffer->wrapped ? buffer->start : buffer->length;
-	return tw_ring_copy(ring, handle->head, tw_ring_capacity(ring, handle->size), buffer);
+	return tw_ring_copy(&tw_cs_aux_of(output->aux)->ring, output->handle.head,
+			    tw_cs_aux_capacity(output), buffer);
 }
 
-/* Pads @size bytes at the head and writes their record. Returns false if that was dropped. */
+/* Writes the record of @size bytes at the head. Returns false if that was dropped. */
 static bool tw_cs_aux_commit(struct tw_aux_output *output, const struct tw_session *session,
-			     const struct tw_buffer *buffer, size_t size)
+			     const struct tw_buffer *buffer, size_t size, u64 mark)
 {
 	bool by_dma = buffer->is_window && tw_sink_has(session->sink, TW_SINK_DMA_WINDOW);
 	bool raw = tw_sink_has(session->sink, TW_SINK_RAW);
@@ -433,13 +496,14 @@ static bool tw_cs_aux_commit(struct tw_aux_output *output, const struct tw_sessi
 	unsigned long head = output->handle.head;
 	size_t padded = size;
 
-	tw_cs_aux_sync(cs, head, size, !by_dma);
-	/* A sink that has filled its window may have cut a packet, which padding would complete. */
-	if (!buffer->filled)
-		padded = tw_ring_pad(&cs->ring, head, size,
-				     tw_ring_capacity(&cs->ring, output->handle.size), raw);
-	tw_cs_aux_sync(cs, head + size, padded - size, true);
-	if (!tw_aux_commit(output, padded, raw ? PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW : 0))
+	if (cs->has_dma)
+		tw_cs_aux_sync(cs, head, size, !by_dma);
+	/* A part, or a window that the sink has filled, may end inside a packet. */
+	if (!buffer->filled && mark >> TW_MARK_SHIFT != TW_MARK_PART)
+		padded = tw_ring_pad(&cs->ring, head, size, tw_cs_aux_capacity(output), raw);
+	if (cs->has_dma)
+		tw_cs_aux_sync(cs, head + size, padded - size, true);
+	if (!tw_aux_commit(output, padded, raw ? PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW : mark))
 		return false;
 	tw_session_count_trace(session, padded);
 	return true;
@@ -461,18 +525,139 @@ static void tw_cs_aux_no_room(struct tw_aux_output *output, struct tw_session *s
 		WRITE_ONCE(perf->unmarked_loss, true);
 }
 
-/* Writes out a buffer that the session's sink has filled, between the holes before and after it. */
-void tw_cs_aux_write_trace(struct tw_aux_output *output, struct tw_session *session,
-			   const struct tw_buffer *buffer)
+/* Backlogs */
+
+/*
+ * Stock perf cannot join parts, so none takes the room that is left while the reader is about to make
+ * more. But a task that exits may be the last to write anything.
+ */
+static bool tw_backlog_can_wait(const struct tw_cs_aux *cs)
 {
-	struct tw_perf_session *perf = to_perf_session(session);
+	return tw_reader_is_awake(&cs->reader) && !(current->flags & PF_EXITING);
+}
+
+/* Writes the next part, with the handle open. Returns false if its record was dropped. */
+static bool tw_backlog_write_part(struct tw_backlog *backlog, struct tw_aux_output *output)
+{
+	const struct tw_cs_aux *cs = tw_cs_aux_of(output->aux);
+	struct tw_buffer *buffer = backlog->buffer;
+	size_t size = min(buffer->length, tw_cs_aux_capacity(output));
+	bool last = size == buffer->length;
+
+	if (!last && tw_backlog_can_wait(cs))
+		size = 0;
+	tw_ring_copy(&cs->ring, output->handle.head, size, buffer);
+	if (!tw_cs_aux_commit(output, backlog->session, buffer, size,
+			      TW_MARK(last ? TW_MARK_LAST_PART : TW_MARK_PART, backlog->part++)))
+		return false;
+	buffer->start = (buffer->start + size) % buffer->size;
+	buffer->length -= size;
+	return true;
+}
+
+/* The first part has its record at once, so that a backlog that is never written shows as a loss. */
+static noinline bool tw_backlog_begin(struct tw_aux_output *output, struct tw_session *session,
+				      struct tw_buffer *buffer)
+{
+	static atomic_t last_piece;
+	struct tw_backlog *backlog =
+		&to_perf_session(session)->backlogs[buffer != session->buffers[0]];
+	struct tw_recording *recording = to_tw_event(output->event)->recording;
+
+	if (!recording || !tw_cs_aux_reader(output, recording))
+		return false;
+	guard(raw_spinlock)(&recording->lock);
+	backlog->session = session;
+	backlog->buffer = buffer;
+	backlog->part = (u32)atomic_inc_return(&last_piece) << TW_PART_BITS;
+	if (!tw_backlog_write_part(backlog, output))
+		return false;
+	tw_buffer_keep(buffer);
+	list_add_tail(&backlog->node, &recording->backlogs);
+	return true;
+}
+
+static void tw_backlog_end(struct tw_backlog *backlog)
+{
+	list_del(&backlog->node);
+	if (backlog->buffer->length)
+		tw_session_count_hole(backlog->session, backlog->buffer->length);
+	tw_buffer_emptied(backlog->buffer);
+}
+
+/*
+ * Writes what fits of the recording's backlogs. A task may never come back to the sink that left one,
+ * so any CPU with formatted trace takes it. Returns true if this one should wait to write more.
+ */
+bool tw_cs_aux_write_backlogs(struct tw_aux_output *output, struct tw_slot *slot)
+{
+	struct tw_cs_aux *cs = tw_cs_aux_of(output->aux);
+	struct tw_recording *recording = cs->recording;
+	struct tw_backlog *backlog, *next;
+
+	if (!tw_cs_aux_has_backlogs(cs) || tw_sink_has(tw_path_sink(slot->path), TW_SINK_RAW))
+		return false;
+	tw_cs_aux_write_id(output, slot);
+	guard(raw_spinlock)(&recording->lock);
+	list_for_each_entry_safe(backlog, next, &recording->backlogs, node) {
+		if (!tw_aux_reopen(output) || tw_cs_aux_has_late_sink(cs) ||
+		    tw_reader_lacks_data_room(&cs->reader) ||
+		    (backlog->buffer->length > tw_cs_aux_capacity(output) &&
+		     tw_backlog_can_wait(cs)))
+			return true;
+		if (tw_backlog_write_part(backlog, output) && backlog->buffer->length &&
+		    backlog->part % BIT(TW_PART_BITS))
+			return true;
+		tw_backlog_end(backlog);
+	}
+	return false;
+}
+
+/* For an event that closes, and so may free @session. */
+void tw_cs_aux_drop_backlogs(struct tw_recording *recording, const struct tw_session *session)
+{
+	struct tw_backlog *backlog, *next;
+
+	guard(raw_spinlock_irq)(&recording->lock);
+	list_for_each_entry_safe(backlog, next, &recording->backlogs, node)
+		if (backlog->session == session)
+			tw_backlog_end(backlog);
+}
+
+/* Pieces */
+
+/* Returns false if it keeps the buffer as a backlog. */
+static __always_inline bool tw_cs_aux_write_piece(struct tw_aux_output *output,
+						  struct tw_session *session,
+						  struct tw_buffer *buffer)
+{
 	/*
 	 * A copy that comes out short has run out of room. A snapshot or a window leaves out only its
 	 * oldest trace: the user asked for that, or the wrap has its own hole.
 	 */
 	bool short_is_loss = !buffer->is_window && output->aux &&
 			     !tw_cs_aux_of(output->aux)->ring.overwrite;
-	size_t size;
+	size_t size = 0;
+
+	if (tw_cs_aux_open_for(output, buffer)) {
+		if (short_is_loss && unlikely(buffer->length > tw_cs_aux_capacity(output)) &&
+		    tw_backlog_begin(output, session, buffer))
+			return false;
+		size = output->open ? tw_cs_aux_place(output, buffer) : 0;
+	}
+	if (size && !tw_cs_aux_commit(output, session, buffer, size, 0))
+		size = 0;
+	if (size < buffer->length && (!size || short_is_loss))
+		tw_cs_aux_no_room(output, session, buffer, size);
+	return true;
+}
+
+/* Takes over a buffer that the session's sink has filled, and writes it between its holes. */
+void tw_cs_aux_write_trace(struct tw_aux_output *output, struct tw_session *session,
+			   struct tw_buffer *buffer)
+{
+	struct tw_perf_session *perf = to_perf_session(session);
+	bool filled = buffer->filled;
 
 	if (output->aux && READ_ONCE(perf->unmarked_loss) && xchg(&perf->unmarked_loss, false))
 		tw_aux_hole(output, TW_HOLE_NO_ROOM);
@@ -480,13 +665,10 @@ void tw_cs_aux_write_trace(struct tw_aux_output *output, struct tw_session *sess
 		tw_cs_aux_sink_hole(output, session, TW_HOLE_OVERRUN, 0);
 	tw_aux_send_holes(output);
 
-	size = tw_cs_aux_place(output, buffer);
-	if (size && !tw_cs_aux_commit(output, session, buffer, size))
-		size = 0;
-	if (size < buffer->length && (!size || short_is_loss))
-		tw_cs_aux_no_room(output, session, buffer, size);
+	if (tw_cs_aux_write_piece(output, session, buffer))
+		tw_buffer_emptied(buffer);
 
-	if (buffer->filled)
+	if (filled)
 		tw_cs_aux_sink_hole(output, session, TW_HOLE_OVERRUN, 0);
 	if (output->aux && READ_ONCE(session->failed) && xchg(&session->failed, false))
 		tw_cs_aux_sink_hole(output, session, TW_HOLE_HARDWARE, 0);

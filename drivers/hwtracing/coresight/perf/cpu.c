@@ -10,24 +10,28 @@
  *      |<---------------------'    device fails, or a suspend   |
  *      '--------------------------------------------------------'
  *
- * An event usually passes through WAITING without taking an interrupt. If it must stay, it marks a
- * hole, and the timer tries again.
+ * An event usually passes through WAITING without taking an interrupt. If it must stay, the timer
+ * tries again. Meanwhile its task waits if it may, and otherwise the event marks a hole.
  *
  * While it is ENABLED, it has its AUX buffer open, and its source runs unless the event is paused,
  * the CPU is in deep idle, or a guest runs that must not be traced. A pause can come in an NMI, even
  * while the source is being started or stopped. It then leaves its work to the code that it
  * interrupted, which looks again before it returns.
  */
-#include <asm/virt.h>
 #include <kunit/visibility.h>
 #include <linux/tracewell/multiplex.h>
 
+#include "../core/guest.h"
+#include "../core/turn.h"
 #include "attr.h"
 #include "aux.h"
 #include "cpu.h"
 
 #define RETRY_DELAY	     (2 * NSEC_PER_MSEC)
 #define HARDWARE_RETRY_DELAY (20 * NSEC_PER_MSEC)
+
+/* How often a task that may wait is checked, if its sink is not polled anyway. */
+#define CHECK_DELAY NSEC_PER_MSEC
 
 /*
  * Inherited events share a struct tw_event, so each keeps its own state in its struct hw_perf_event.
@@ -57,6 +61,8 @@ enum tw_cpu_state {
  * @source.changing: it is being started or stopped
  * @source.err: why it did not start
  * @holes: a bit for each cause for which kernel code has run untraced while the path was enabled
+ * @recording: the event's, or NULL
+ * @wait: what its task waits for. It has a reader exactly if the task may wait.
  * @config: what the source traces
  * @output: the event's AUX buffer
  * @window: the part of that to which the sink writes
@@ -78,6 +84,8 @@ struct tw_cpu {
 		int err;
 	} source;
 	unsigned long holes;
+	struct tw_recording *recording;
+	struct tw_wait_for wait;
 	struct tw_config config;
 	struct tw_aux_output output;
 	struct tw_buffer window;
@@ -98,17 +106,11 @@ static void tw_cpu_set_state(struct tw_cpu *cpu, enum tw_cpu_state state)
 
 /* The source */
 
-/* Near a guest, only a kernel at EL2 has anything to trace: the host kernel, or the guest itself. */
-static bool tw_cpu_traces_near_guest(const struct tw_config *config)
-{
-	return is_kernel_in_hyp_mode() && (config->host.kernel || tw_any_level(config->guest));
-}
-
 static __always_inline bool tw_cpu_should_trace(const struct tw_cpu *cpu)
 {
 	return READ_ONCE(cpu->state) == TW_CPU_ENABLED && !cpu->source.err &&
 	       !READ_ONCE(cpu->idle) && !perf_aux_is_paused(cpu->event) &&
-	       (!cpu->in_guest || tw_cpu_traces_near_guest(&cpu->config));
+	       (!cpu->in_guest || tw_guest_is_traced_near(&cpu->config));
 }
 
 static __always_inline bool tw_cpu_source_is_right(const struct tw_cpu *cpu)
@@ -246,15 +248,88 @@ static enum tw_hole tw_cpu_hole_for(int err)
 	}
 }
 
+/*
+ * Between two tasks with the same inherited events, the perf core would switch without a word to the
+ * PMU. The next task would then run on where the last one had to wait.
+ */
+static __always_inline void tw_cpu_set_wait(struct tw_cpu *cpu, enum tw_mark cause)
+{
+	if (unlikely(!cause != !cpu->wait.cause))
+		local_add(cause ? 1 : -1, perf_no_switch_fast(cpu->event->ctx));
+	cpu->wait.cause = cause;
+}
+
+/* Returns true if the task will wait before it runs user code. */
+static noinline bool tw_cpu_make_task_wait(struct tw_cpu *cpu, enum tw_mark cause)
+{
+	tw_cpu_set_wait(cpu, cause);
+	cpu->wait.path = cpu->slot->path;
+	if (!tw_wait_queue(cpu->recording, &cpu->wait))
+		tw_cpu_set_wait(cpu, TW_MARK_NONE);
+	return cpu->wait.cause;
+}
+
+static __always_inline bool tw_cpu_lacks_room(const struct tw_cpu *cpu)
+{
+	return tw_reader_is_behind(cpu->wait.reader, cpu->wait.backlog);
+}
+
+/* Writes what is left from earlier waits. Returns false if the AUX buffer has gone. */
+static noinline bool tw_cpu_catch_up(struct tw_cpu *cpu)
+{
+	u64 mark = tw_wait_take_mark(cpu->recording);
+
+	if (mark)
+		tw_aux_commit(&cpu->output, 0, mark);
+	if (tw_aux_reopen(&cpu->output) && !list_empty(&cpu->recording->backlogs))
+		cpu->wait.backlog = tw_cs_aux_write_backlogs(&cpu->output, cpu->slot);
+	return tw_aux_reopen(&cpu->output);
+}
+
+/* Opens the AUX buffer, or returns false. */
+static __always_inline bool tw_cpu_begin_output(struct tw_cpu *cpu)
+{
+	const struct tw_recording *recording = cpu->recording;
+
+	cpu->wait.reader = NULL;
+	if (!tw_aux_begin(&cpu->output, cpu->event))
+		return false;
+	if (!recording || !cpu->slot->path)
+		return true;
+	cpu->wait.reader = tw_cs_aux_reader(&cpu->output, recording);
+	cpu->wait.backlog = false;
+	return !cpu->wait.reader ||
+	       likely(!READ_ONCE(recording->nr_waiters) && list_empty(&recording->backlogs)) ||
+	       tw_cpu_catch_up(cpu);
+}
+
+/* Returns the cause of the hole that @err makes, or 0 if the task waits and nothing is lost. */
+static enum tw_hole tw_cpu_avoid_hole(struct tw_cpu *cpu, int err)
+{
+	bool waits = false;
+
+	if (cpu->wait.reader && err == -EBUSY)
+		tw_turn_request(cpu->slot->path);
+	if (cpu->wait.reader && (err == -EBUSY || err == -ENOSPC))
+		waits = tw_cpu_make_task_wait(cpu, err == -EBUSY ? TW_MARK_WAIT_TURN :
+								   TW_MARK_WAIT_READER);
+	else
+		tw_cpu_set_wait(cpu, TW_MARK_NONE);
+	if (!waits)
+		return tw_cpu_hole_for(err);
+	return cpu->config.host.kernel ? TW_HOLE_WAIT : 0;
+}
+
 /* Leaves the event WAITING. One hole stands for the whole wait, however many tries it takes. */
 static noinline void tw_cpu_wait(struct tw_cpu *cpu, int err, const struct tw_conflict *conflict)
 {
 	const struct tw_path *path = cpu->slot->path;
-	enum tw_hole cause = tw_cpu_hole_for(err);
+	enum tw_hole cause = tw_cpu_avoid_hole(cpu, err);
 
-	tw_cpu_log_wait(to_tw_event(cpu->event), path, err, conflict);
+	if (!cpu->wait.cause)
+		tw_cpu_log_wait(to_tw_event(cpu->event), path, err, conflict);
 	/* User space is frozen while the system suspends. */
-	if (cpu->event->hw.idx != cause && (err != -ESHUTDOWN || cpu->config.host.kernel))
+	if (cause && cpu->event->hw.idx != cause && (err != -ESHUTDOWN || cpu->config.host.kernel))
 		tw_cs_aux_write_hole(&cpu->output, path, cause);
 	cpu->event->hw.idx = cause;
 	tw_aux_end(&cpu->output);
@@ -267,11 +342,16 @@ static noinline void tw_cpu_wait(struct tw_cpu *cpu, int err, const struct tw_co
 
 /* The transitions */
 
-/* ENABLED to WAITING, first half. */
+/* ENABLED to WAITING, first half. From here on, an NMI has no reason to start the source. */
 static __always_inline void tw_cpu_stop_source(struct tw_cpu *cpu)
 {
+	WRITE_ONCE(cpu->source.changing, true);
 	tw_cpu_set_state(cpu, TW_CPU_WAITING);
-	tw_cpu_update_source(cpu);
+	if (cpu->source.on)
+		tw_path_stop_source(cpu->slot->path, &cpu->config);
+	cpu->source.on = false;
+	barrier();
+	WRITE_ONCE(cpu->source.changing, false);
 }
 
 /* The second half. It writes out the sink's trace, unless other CPUs still run into the sink. */
@@ -289,10 +369,8 @@ static void tw_cpu_disable_path(struct tw_cpu *cpu)
 	if (!tw_sink_has(session->sink, TW_SINK_PER_CPU))
 		tw_rotate_leave(session, &cpu->rotation, buffer);
 	raw_spin_unlock(&session->sink->run_lock);
-	if (buffer) {
+	if (buffer)
 		tw_cs_aux_write_trace(&cpu->output, session, buffer);
-		tw_buffer_emptied(buffer);
-	}
 	if (cpu->source.err)
 		cpu->holes |= BIT(TW_HOLE_HARDWARE);
 	for (; cpu->holes; cpu->holes &= cpu->holes - 1)
@@ -317,9 +395,15 @@ static int tw_cpu_enable(struct tw_cpu *cpu, struct tw_conflict *conflict)
 	if (!path)
 		return -ENXIO;
 	session = path->session;
+	/* Trace of the kernel takes what room is left, on its way to the wait. */
+	if (!cpu->wait.reader || likely(!tw_cpu_lacks_room(cpu) && !tw_rotate_was_missed(session)))
+		tw_cpu_set_wait(cpu, TW_MARK_NONE);
+	else if (tw_cpu_make_task_wait(cpu, TW_MARK_WAIT_READER) && !cpu->config.host.kernel)
+		return -ENOSPC;
 	err = tw_cs_aux_choose_target(&cpu->output, session, &cpu->window, &target);
 	if (err)
 		return err;
+	target.takes_turns = cpu->wait.reader;
 	raw_spin_lock(&session->sink->run_lock);
 	err = tw_path_enable(path, &target, conflict);
 	if (!err && !tw_sink_has(session->sink, TW_SINK_PER_CPU))
@@ -345,10 +429,18 @@ static int tw_cpu_enable(struct tw_cpu *cpu, struct tw_conflict *conflict)
 /* WAITING to OFF. */
 static void tw_cpu_turn_off(struct tw_cpu *cpu)
 {
+	tw_cpu_set_wait(cpu, TW_MARK_NONE);
 	tw_cpu_save_config(cpu->event, &cpu->config);
 	cpu->event->hw.state = PERF_HES_STOPPED;
 	tw_cpu_set_state(cpu, TW_CPU_OFF);
 	WRITE_ONCE(cpu->event, NULL);
+}
+
+/* The data buffer can fill, or a turn end, while the AUX buffer has room. */
+static __always_inline void tw_cpu_check_later(struct tw_cpu *cpu)
+{
+	if (!tw_cpu_timer_pending(&cpu->rotation.timer))
+		tw_cpu_timer_start(&cpu->rotation.timer, CHECK_DELAY);
 }
 
 /* From WAITING to whichever state the event can reach. */
@@ -357,7 +449,7 @@ static void tw_cpu_try(struct tw_cpu *cpu)
 	struct tw_conflict conflict;
 	int err;
 
-	if (!tw_aux_begin(&cpu->output, cpu->event)) {
+	if (!tw_cpu_begin_output(cpu)) {
 		tw_cpu_turn_off(cpu);
 		return;
 	}
@@ -368,24 +460,56 @@ static void tw_cpu_try(struct tw_cpu *cpu)
 	}
 	cpu->event->hw.idx = 0;
 	cpu->id_sent = tw_cs_aux_write_id(&cpu->output, cpu->slot);
+	if (!cpu->wait.reader)
+		return;
+	if (unlikely(READ_ONCE(to_perf_session(cpu->slot->path->session)->turn_overdue)))
+		WRITE_ONCE(to_perf_session(cpu->slot->path->session)->turn_overdue, false);
+	tw_cpu_check_later(cpu);
 }
 
 /* Disables the path and enables it again, which empties the sink if its other CPUs do the same. */
 static void tw_cpu_empty_sink(struct tw_cpu *cpu)
 {
-	struct tw_session *session = cpu->slot->path->session;
-	bool meets;
+	const struct tw_path *path = cpu->slot->path;
+	bool shared = !tw_sink_has(tw_path_sink(path), TW_SINK_PER_CPU), meets = false;
 
 	tw_cpu_stop_source(cpu);
 	tw_cpu_note_kernel_hole(cpu, TW_HOLE_DRAIN);
-	meets = !tw_sink_has(session->sink, TW_SINK_PER_CPU) &&
-		tw_rotate_wait_to_leave(session, &cpu->rotation);
+	if (shared) {
+		tw_path_retain(path);
+		meets = tw_rotate_wait_to_leave(path->session, &cpu->rotation);
+	}
 	tw_cpu_disable_path(cpu);
 	tw_aux_end(&cpu->output);
 	if (meets)
-		tw_rotate_wait_to_join(session);
+		tw_rotate_wait_to_join(path->session);
 	tw_cpu_try(cpu);
+	if (shared)
+		tw_path_release(path);
 }
+
+/*
+ * For a task in its wait: tries once more, and returns what it still has to wait for. If it took the CPU
+ * from a task with the same events, its sleep is still @unmarked, and only a start writes that record.
+ */
+struct tw_wait_for tw_cpu_retry(const struct tw_recording *recording, bool unmarked)
+{
+	struct tw_cpu *cpu = this_cpu_ptr(&tw_cpus);
+
+	if (cpu->state == TW_CPU_OFF || cpu->recording != recording ||
+	    (!cpu->wait.cause && !unmarked))
+		return (struct tw_wait_for){};
+	if (cpu->state == TW_CPU_WAITING)
+		tw_cpu_try(cpu);
+	else if (unmarked)
+		tw_cpu_empty_sink(cpu);
+	else if (tw_cpu_lacks_room(cpu) || tw_rotate_was_missed(cpu->slot->path->session))
+		tw_cpu_make_task_wait(cpu, TW_MARK_WAIT_READER);
+	else
+		tw_cpu_set_wait(cpu, TW_MARK_NONE);
+	return cpu->wait;
+}
+EXPORT_SYMBOL_IF_KUNIT(tw_cpu_retry);
 
 /* Interrupts and power */
 
@@ -403,8 +527,14 @@ void tw_cpu_tick(void)
 	}
 	session = cpu->slot->path->session;
 	if (cpu->source.err || (!tw_sink_has(session->sink, TW_SINK_PER_CPU) &&
-				tw_rotate_poll(session, &cpu->rotation)))
+				(tw_rotate_poll(session, &cpu->rotation) ||
+				 (cpu->wait.reader && tw_turn_is_over(cpu->slot->path))))) {
 		tw_cpu_empty_sink(cpu);
+	} else if (cpu->wait.reader) {
+		if (tw_reader_lacks_data_room(cpu->wait.reader))
+			tw_cpu_make_task_wait(cpu, TW_MARK_WAIT_READER);
+		tw_cpu_check_later(cpu);
+	}
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_cpu_tick);
 
@@ -440,8 +570,8 @@ void tw_cpu_guest(bool entering)
 {
 	struct tw_cpu *cpu = this_cpu_ptr(&tw_cpus);
 
-	if (cpu->state != TW_CPU_ENABLED || !cpu->slot->needs_guest_restart ||
-	    cpu->in_guest == entering)
+	if (cpu->state != TW_CPU_ENABLED || cpu->in_guest == entering ||
+	    !tw_path_needs_guest_restart(cpu->slot->path, &cpu->config))
 		return;
 	tw_cpu_note_kernel_hole(cpu, TW_HOLE_GUEST);
 	cpu->in_guest = entering;
@@ -519,6 +649,7 @@ static __always_inline void tw_cpu_schedule_in(struct tw_cpu *cpu, struct perf_e
 {
 	WRITE_ONCE(cpu->event, event);
 	cpu->slot = tw_cpu_slot_of(event);
+	cpu->recording = to_tw_event(event)->recording;
 	event->hw.state = 0;
 	tw_cpu_load_config(event, &cpu->config);
 	tw_cpu_set_state(cpu, TW_CPU_WAITING);

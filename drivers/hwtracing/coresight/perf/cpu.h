@@ -4,7 +4,7 @@
 
 #include <linux/perf_event.h>
 
-struct tw_device;
+#include "wait.h"
 
 /* The PMU's callbacks */
 int tw_cpu_add(struct perf_event *event, int flags);
@@ -17,6 +17,7 @@ void tw_cpu_idle(bool entering);
 void tw_cpu_guest(bool entering);
 bool tw_cpu_sink_interrupt(struct tw_device *sink);
 void tw_cpu_tick(void);
+struct tw_wait_for tw_cpu_retry(const struct tw_recording *recording, bool unmarked);
 
 void tw_cpu_restart_all(void);
 void tw_cpu_init(void);

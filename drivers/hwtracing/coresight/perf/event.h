@@ -8,37 +8,41 @@
 #include "../core/path.h"
 #include "rotate.h"
 
+struct tw_recording;
+
 /**
  * struct tw_slot - what an event needs to trace one CPU
  * @path: NULL where it has none
  * @id_sent_to: the serial number of the AUX buffer whose reader knows the path's trace ID
- * @needs_guest_restart: the source must be restarted when KVM enters and leaves a guest
  */
 struct tw_slot {
 	struct tw_path *path;
 	u64 id_sent_to;
-	bool needs_guest_restart;
 };
 
 /**
  * struct tw_event - what an opened event shares with those that inherit from it
  * @node: in the list of open events
- * @opened: the opened event, which outlives those that inherit from it
+ * @refs: the opened event, and those that inherit from it and have brought a waiter
+ * @opened: the opened event, which lasts as long as any that inherits from it can run
  * @pid: of the process that opened it
  * @name: that process's name, for messages
  * @config: its options, without the filters
+ * @recording: NULL unless its tasks wait
  * @logged_no_path: the log has said why it cannot trace some CPU
- * @watches_guests: some slot needs a restart around guests
+ * @watches_guests: some slot may need a restart around guests
  * @first_cpu: the CPU of the first slot
  * @nr_slots: 1, or for a per-thread event all CPUs
  * @slots: by CPU
  */
 struct tw_event {
 	struct list_head node;
+	refcount_t refs;
 	struct perf_event *opened;
 	pid_t pid;
 	char name[TW_OWNER_NAME_SIZE];
 	struct tw_config config;
+	struct tw_recording *recording;
 	bool logged_no_path;
 	bool watches_guests;
 	unsigned int first_cpu;
@@ -47,14 +51,32 @@ struct tw_event {
 };
 
 /**
+ * struct tw_backlog - what is left of a piece of trace that did not fit into an AUX buffer
+ * @node: in the list of its recording, whose lock guards all this
+ * @session: which keeps @buffer meanwhile
+ * @buffer: the trace
+ * @part: the value for the mark of its next part
+ */
+struct tw_backlog {
+	struct list_head node;
+	struct tw_session *session;
+	struct tw_buffer *buffer;
+	u32 part;
+};
+
+/**
  * struct tw_perf_session - the PMU's part of a struct tw_session
  * @rotation: empties its sink, if that is shared. It comes first, where rotate.c finds it.
+ * @backlogs: one for each of its buffers
+ * @turn_overdue: a task has given up waiting for a turn, and the session has had none since
  * @logged_busy: the log has said which recording kept it waiting
  * @unmarked_loss: trace came for an AUX buffer that was being unmapped, so another must mark the hole
  * @no_room_next: the sequence number of the sink's run after the last one that found no room
  */
 struct tw_perf_session {
 	struct tw_rotation rotation;
+	struct tw_backlog backlogs[TW_NR_BUFFERS];
+	bool turn_overdue;
 	bool logged_busy;
 	bool unmarked_loss;
 	u64 no_room_next;

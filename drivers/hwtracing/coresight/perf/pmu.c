@@ -3,7 +3,6 @@
  * The cs_etm PMU: opening and closing its events, and the files by which perf finds its CPUs and
  * sinks. What can be refused is refused when an event is opened, with the cause in the log.
  */
-#include <asm/virt.h>
 #include <kunit/visibility.h>
 #include <linux/delay.h>
 #include <linux/module.h>
@@ -12,12 +11,13 @@
 #include <linux/slab.h>
 #include <linux/tracewell/contextidr.h>
 
+#include "../core/guest.h"
 #include "../core/trace-id.h"
 #include "attr.h"
 #include "aux.h"
 #include "cpu.h"
-#include "guest.h"
 #include "pmu.h"
+#include "wait.h"
 
 /* How long an event waits for a sink to deliver the trace of the IDs that it needs. */
 #define ID_WAIT_MS    20
@@ -133,13 +133,14 @@ static int tw_event_refuse_unreachable(const struct tw_event *tw, struct tw_devi
 
 static void tw_event_fill_slot(struct tw_event *tw, struct tw_path *path)
 {
-	const struct tw_component *source = &tw_path_source(path)->component;
-	struct tw_slot *slot = &tw->slots[source->cpu - tw->first_cpu];
+	/* Filters come later, and can change what is traced of guests. */
+	struct tw_config filtered = tw->config;
 
-	slot->path = path;
-	slot->needs_guest_restart = !tw_sink_has(tw_path_sink(path), TW_SINK_STOPPED_BY_KVM) &&
-				    source->source->needs_guest_restart(source->priv, &tw->config);
-	tw->watches_guests |= slot->needs_guest_restart;
+	filtered.nr_filters = 1;
+	tw_guest_drop_if_ambiguous(&filtered);
+	tw->slots[tw_path_cpu(path) - tw->first_cpu].path = path;
+	tw->watches_guests |= tw_path_needs_guest_restart(path, &tw->config) ||
+			      tw_path_needs_guest_restart(path, &filtered);
 }
 
 /* Returns -EAGAIN only if it @may_wait, and then has asked for @sink to be emptied. */
@@ -276,17 +277,52 @@ static int tw_event_confine(struct tw_event *tw)
 	if (cause && IS_ENABLED(CONFIG_KVM))
 		tw_log("perf event of %s records only the host: %s", tw->name, cause);
 
-	if ((config->options & TW_CONTEXT_OPTIONS) && !task_is_in_init_pid_ns(current)) {
+	/* They would show IDs from outside the namespace. perf's switch records name the threads. */
+	if (!task_is_in_init_pid_ns(current))
 		config->options &= ~TW_CONTEXT_OPTIONS;
-		tw_log("perf event of %s records no context packets, which would show threads outside its PID namespace; use --per-thread to tell threads apart",
-		       tw->name);
-	}
 	return 0;
 }
 
 static bool tw_event_names_threads(const struct tw_event *tw)
 {
 	return tw->config.options & TW_CONTEXT_OPTIONS;
+}
+
+static int tw_event_join_recording(struct tw_event *tw, const struct tw_owner *owner)
+{
+	if (!tw_attr_waits(tw->opened))
+		return 0;
+	if (!tw->opened->hw.target)
+		return tw_event_refuse(tw, -EINVAL,
+				       "a whole CPU cannot wait; leave out wait, or -a and -C");
+	tw->recording = tw_recording_get(owner, tw_cpu_retry);
+	if (!tw->recording)
+		return -ENOMEM;
+	if (!tw_wait_reserve(tw->recording))
+		return 0;
+	tw_recording_put(tw->recording);
+	tw->recording = NULL;
+	return -ENOMEM;
+}
+
+/* Before the event's paths go, which sleeping tasks and backlogs may know. */
+static void tw_event_end_waits(struct tw_event *tw)
+{
+	tw_wait_wake_all(tw->recording);
+	for (unsigned int i = 0; i < tw->nr_slots; i++)
+		if (tw->slots[i].path)
+			tw_cs_aux_drop_backlogs(tw->recording, tw->slots[i].path->session);
+}
+
+static void tw_event_put(struct tw_event *tw)
+{
+	if (tw->recording)
+		tw_wait_unreserve(tw->recording);
+	if (!refcount_dec_and_test(&tw->refs))
+		return;
+	if (tw->recording)
+		tw_recording_put(tw->recording);
+	kfree(tw);
 }
 
 static int tw_event_open(struct tw_event *tw)
@@ -316,7 +352,7 @@ static int tw_event_open(struct tw_event *tw)
 			tw, -EINVAL,
 			"naming threads needs CONFIG_PID_IN_CONTEXTIDR or tracepoints; use --per-thread or contextid=0");
 
-	err = tw_event_create_paths(tw, &owner);
+	err = tw_event_join_recording(tw, &owner) ?: tw_event_create_paths(tw, &owner);
 	if (err && tw_event_names_threads(tw))
 		tw_contextidr_put();
 	if (!err && tw->watches_guests && !tw_guest_watch())
@@ -329,6 +365,8 @@ static void tw_event_destroy(struct perf_event *event)
 {
 	struct tw_event *tw = to_tw_event(event);
 
+	if (tw->recording)
+		tw_event_end_waits(tw);
 	scoped_guard(mutex, &tw_mutex) {
 		list_del(&tw->node);
 		tw_event_put_paths(tw);
@@ -337,7 +375,25 @@ static void tw_event_destroy(struct perf_event *event)
 		tw_guest_unwatch();
 	if (tw_event_names_threads(tw))
 		tw_contextidr_put();
-	kfree(tw);
+	tw_event_put(tw);
+}
+
+/* Where a fork fails, older kernels can free the opened event first. */
+static void tw_event_destroy_child(struct perf_event *event)
+{
+	tw_event_put(to_tw_event(event));
+}
+
+/* Tracing must not make fork() fail. Without its waiter, a child may have to run on with a hole. */
+static void tw_event_init_child(struct perf_event *event)
+{
+	struct tw_event *tw = to_tw_event(event->parent);
+
+	event->pmu_private = tw;
+	if (!tw->recording || tw_wait_reserve(tw->recording))
+		return;
+	refcount_inc(&tw->refs);
+	event->destroy = tw_event_destroy_child;
 }
 
 static int tw_event_init(struct perf_event *event)
@@ -348,9 +404,8 @@ static int tw_event_init(struct perf_event *event)
 
 	if (event->attr.type != event->pmu->type)
 		return -ENOENT;
-	/* A child takes nothing of its own, so tracing cannot make fork() fail. */
 	if (event->parent) {
-		event->pmu_private = event->parent->pmu_private;
+		tw_event_init_child(event);
 		return 0;
 	}
 
@@ -358,11 +413,12 @@ static int tw_event_init(struct perf_event *event)
 	if (!tw)
 		return -ENOMEM;
 	tw->nr_slots = nr_slots;
+	refcount_set(&tw->refs, 1);
 	tw->first_cpu = max(event->cpu, 0);
 	tw->opened = event;
 	err = tw_event_open(tw);
 	if (err) {
-		kfree(tw);
+		tw_event_put(tw);
 		return err;
 	}
 	/* Trace has no samples. To keep their frequency, the core would restart it at every tick. */
@@ -491,6 +547,7 @@ const struct tw_client tw_pmu_client = {
 	.suspend = tw_cpu_restart_all,
 	.resume = tw_cpu_restart_all,
 	.idle = tw_cpu_idle,
+	.guest = tw_cpu_guest,
 	.interrupt = tw_cpu_sink_interrupt,
 };
 
@@ -499,7 +556,6 @@ int __init tw_pmu_init(void)
 	int err;
 
 	tw_cpu_init();
-	tw_guest_init();
 	err = perf_pmu_register(&tw_pmu, "cs_etm", -1);
 	if (err)
 		tw_cpu_exit();
@@ -509,6 +565,6 @@ int __init tw_pmu_init(void)
 void tw_pmu_exit(void)
 {
 	perf_pmu_unregister(&tw_pmu);
-	tw_guest_exit();
+	tw_wait_exit();
 	tw_cpu_exit();
 }

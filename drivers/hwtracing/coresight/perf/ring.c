@@ -35,7 +35,7 @@ struct tw_plan tw_ring_plan_copy(const struct tw_ring *ring)
  */
 struct tw_plan tw_ring_plan_dma(const struct tw_ring *ring, unsigned long head, size_t capacity)
 {
-	size_t margin = min_t(size_t, ring->size / 8, MAX_COPY);
+	size_t margin = max(min_t(size_t, ring->size / 8, MAX_COPY), ring->min_margin);
 	size_t piece = min_t(size_t, ring->size / 4, MAX_INVALIDATE);
 	size_t left = ring->block_size - (head & (ring->block_size - 1));
 	struct tw_plan plan = tw_ring_plan_copy(ring);
@@ -46,7 +46,7 @@ struct tw_plan tw_ring_plan_dma(const struct tw_ring *ring, unsigned long head, 
 	if (window >= 2 * margin)
 		return (struct tw_plan){ window, min(window - margin, piece) };
 	if (ring->block_size >= 2 * margin)
-		plan.watermark = clamp(left, margin / 2, plan.watermark);
+		plan.watermark = min(max(left, margin / 2), plan.watermark);
 	return plan;
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_ring_plan_dma);

@@ -14,6 +14,7 @@
  * @block_size: it is physically contiguous in blocks of this size, a power of two
  * @alignment: each piece of trace is padded to a multiple of this
  * @dma_alignment: where an ETR can begin a window, if that is coarser
+ * @min_margin: the least that an ETR's window must have left when it is due to be emptied
  * @overwrite: it keeps the newest trace for a snapshot, and has no reader
  */
 struct tw_ring {
@@ -22,6 +23,7 @@ struct tw_ring {
 	size_t block_size;
 	size_t alignment;
 	size_t dma_alignment;
+	size_t min_margin;
 	bool overwrite;
 };
 

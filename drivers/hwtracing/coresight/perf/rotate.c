@@ -18,11 +18,12 @@
  *
  * A CPU may be slow to come because it has interrupts off, perhaps while it waits for one of those
  * that wait for it. After a miss the others go on tracing into the same buffer, and nothing is lost
- * unless that wraps. Each CPU has its own timer, so none can fill the sink while another is slow to
- * poll it.
+ * unless that wraps; or their tasks wait, if they may. Each CPU has its own timer, so none can fill
+ * the sink while another is slow to poll it.
  */
 #include <kunit/visibility.h>
 #include <linux/delay.h>
+#include <linux/sizes.h>
 
 #include "rotate.h"
 
@@ -35,6 +36,9 @@
 
 /* After this many misses, the CPUs run for as long between two tries as they wait in one. */
 #define EAGER_RETRIES 20
+
+/* Bytes a millisecond, from a CPU that runs user code with many branches. */
+#define BURST_RATE SZ_256K
 
 static struct tw_rotation *tw_rotation_of(struct tw_session *session)
 {
@@ -60,7 +64,8 @@ u64 tw_pace_delay(const struct tw_pace *pace, const struct tw_buffer *buffer, si
 	if (level && to_watermark < pace->min_delay)
 		return 0;
 	to_end = tw_pace_time_for(buffer->size - level, max(2 * pace->rate, pace->min_rate));
-	return clamp_t(u64, min(to_watermark, to_end), pace->min_delay, MAX_DELAY);
+	return clamp_t(u64, min3(to_watermark, to_end, pace->max_delay ?: U64_MAX), pace->min_delay,
+		       MAX_DELAY);
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_pace_delay);
 
@@ -73,6 +78,13 @@ void tw_rotate_init(struct tw_session *session)
 	rotation->pace.min_delay = MIN_DELAY;
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_rotate_init);
+
+/* Has even a quiet sink polled before a sudden burst can add @bytes to it. */
+void tw_rotate_poll_within(struct tw_session *session, size_t bytes)
+{
+	guard(raw_spinlock_irq)(&session->sink->run_lock);
+	tw_rotation_of(session)->pace.max_delay = tw_pace_time_for(bytes, BURST_RATE);
+}
 
 /* Begins a rendezvous, and interrupts every CPU for it but @caller. */
 static void tw_rotate_call(struct tw_rotation *rotation, const struct tw_rotation_cpu *caller)
@@ -100,10 +112,13 @@ bool tw_rotate_sink(struct tw_device *sink)
 	raw_spin_lock_irqsave(&sink->run_lock, flags);
 	raw_spin_lock(&sink->hold_lock);
 	/* An ETF may be held as a link, and then its holder's sink has another run lock. */
-	session = sink->holds && sink->holder->sink == sink ? sink->holder : NULL;
-	raw_spin_unlock(&sink->hold_lock);
+	session = atomic_read(&sink->holds) && sink->holder->sink == sink ? sink->holder : NULL;
 	runs = session && session->owner.init_priv == tw_rotate_init;
-	if (runs && tw_rotation_of(session)->state == TW_ROTATION_FILLING)
+	/* One that is not running is being rotated already, and can end once this lock is dropped. */
+	if (runs && !session->running)
+		session = NULL;
+	raw_spin_unlock(&sink->hold_lock);
+	if (runs && session && tw_rotation_of(session)->state == TW_ROTATION_FILLING)
 		tw_rotate_call(tw_rotation_of(session), NULL);
 	raw_spin_unlock_irqrestore(&sink->run_lock, flags);
 	return runs;

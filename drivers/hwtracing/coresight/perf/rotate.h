@@ -11,11 +11,13 @@
  * @rate: in bytes a millisecond. It rises at once, and falls slowly.
  * @min_rate: the rate at which a quiet source is assumed to start again
  * @min_delay: between two polls, in nanoseconds, so that rotating leaves time for the traced work
+ * @max_delay: likewise, but @min_delay comes first; or 0
  */
 struct tw_pace {
 	u64 rate;
 	u64 min_rate;
 	u64 min_delay;
+	u64 max_delay;
 };
 
 /* See the diagram in rotate.c. */
@@ -68,7 +70,14 @@ struct tw_rotation {
 u64 tw_pace_delay(const struct tw_pace *pace, const struct tw_buffer *buffer, size_t level);
 
 void tw_rotate_init(struct tw_session *session);
+void tw_rotate_poll_within(struct tw_session *session, size_t bytes);
 bool tw_rotate_sink(struct tw_device *sink);
+
+/* Whether the sink is due to be emptied, and some CPU has yet to leave it. */
+static inline bool tw_rotate_was_missed(const struct tw_session *session)
+{
+	return READ_ONCE(((const struct tw_rotation *)session->priv)->state) == TW_ROTATION_MISSED;
+}
 
 /* These follow tw_path_enable() and tw_path_disable(), under the same hold of the run lock. */
 void tw_rotate_join(struct tw_session *session, struct tw_rotation_cpu *cpu);

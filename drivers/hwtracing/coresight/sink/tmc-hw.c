@@ -16,10 +16,8 @@ static const u16 offsets[TMC_NR_SETTINGS] = {
 	[TMC_SET_FFCR] = TMC_FFCR,
 };
 
-void tw_tmc_set(struct tmc *tmc, enum tmc_setting setting, u32 value)
+void __tw_tmc_set(struct tmc *tmc, enum tmc_setting setting, u32 value)
 {
-	if (tmc->known & BIT(setting) && tmc->settings[setting] == value)
-		return;
 	tw_write(&tmc->io, offsets[setting], value);
 	tmc->settings[setting] = value;
 	tmc->known |= BIT(setting);

@@ -85,7 +85,7 @@ struct tmc {
 };
 
 /* tmc-hw.c: what the three kinds share */
-void tw_tmc_set(struct tmc *tmc, enum tmc_setting setting, u32 value);
+void __tw_tmc_set(struct tmc *tmc, enum tmc_setting setting, u32 value);
 void tw_tmc_forget(void *priv);
 int tw_tmc_prepare(void *priv);
 void tw_tmc_run(struct tmc *tmc, u32 mode);
@@ -101,5 +101,12 @@ int tw_etr_describe(struct tmc *tmc, struct tw_component *component);
 
 /* catu.c */
 int tw_catu_probe(const struct tw_io *io);
+
+/* Writes a register unless it has that value, as most do at a context switch. */
+static inline void tw_tmc_set(struct tmc *tmc, enum tmc_setting setting, u32 value)
+{
+	if (!(tmc->known & BIT(setting)) || tmc->settings[setting] != value)
+		__tw_tmc_set(tmc, setting, value);
+}
 
 #endif

@@ -67,7 +67,7 @@ static void guests_need_vhe_and_privilege(struct kunit *test)
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(rows); i++) {
-		struct tw_config config = { rows[i].options, .host.user = rows[i].host,
+		struct tw_config config = { rows[i].options, .host = { rows[i].host, rows[i].host },
 					    .guest.user = true };
 		const char *cause = NULL;
 
@@ -78,6 +78,30 @@ static void guests_need_vhe_and_privilege(struct kunit *test)
 			expect_cause(test, cause, rows[i].word);
 		if (!rows[i].err)
 			KUNIT_EXPECT_EQ(test, config.guest.user, !rows[i].word);
+	}
+}
+
+static void guest_that_would_pass_for_the_host_is_left_out(struct kunit *test)
+{
+	static const struct {
+		struct tw_config config;
+		bool keeps_guest_user;
+	} rows[] = {
+		{ { .host = { true, true }, .guest = { true, true } }, true },
+		{ { .guest.user = true }, true },
+		{ { .host.user = true, .guest.user = true } },
+		{ { .host = { true, true }, .guest = { true, true }, .burst_cycles = 1 } },
+		{ { .host = { true, true }, .guest = { true, true }, .nr_filters = 1 } },
+	};
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct tw_config config = rows[i].config;
+		const char *cause = NULL;
+
+		KUNIT_EXPECT_EQ(test, tw_confine_config(&config, true, true, &cause), 0);
+		KUNIT_EXPECT_EQ(test, config.guest.user, rows[i].keeps_guest_user);
+		KUNIT_EXPECT_EQ(test, config.guest.kernel, rows[i].config.guest.kernel);
+		KUNIT_EXPECT_EQ(test, !cause, rows[i].keeps_guest_user);
 	}
 }
 
@@ -92,7 +116,8 @@ static void nothing_is_dropped_in_silence(struct kunit *test)
 		{ { .config = 10, .config2 = 0xafd0ULL << 32 }, "1 to 9" },
 		{ { .config = BIT(4) }, "unknown" },
 		{ { .config = BIT_ULL(40) }, "unknown" },
-		{ { .config1 = 1 }, "unknown" },
+		{ { .config1 = 4 }, "unknown" },
+		{ { .config1 = 3 }, "contradict" },
 		{ { .config3 = 0x1000 }, "unknown" },
 		{ { .exclude_host = 1, .exclude_guest = 1 }, "guests" },
 		{ { .exclude_idle = 1 }, "idle" },
@@ -158,10 +183,15 @@ static void bad_filters_are_refused(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(options_and_levels_carry_over), KUNIT_CASE(nothing_is_dropped_in_silence),
-	KUNIT_CASE(range_ends_at_its_last_byte),   KUNIT_CASE(trace_waits_only_for_a_start_filter),
-	KUNIT_CASE(presets_choose_the_pause),	   KUNIT_CASE(guests_need_vhe_and_privilege),
-	KUNIT_CASE(bad_filters_are_refused),	   {},
+	KUNIT_CASE(options_and_levels_carry_over),
+	KUNIT_CASE(guest_that_would_pass_for_the_host_is_left_out),
+	KUNIT_CASE(nothing_is_dropped_in_silence),
+	KUNIT_CASE(range_ends_at_its_last_byte),
+	KUNIT_CASE(trace_waits_only_for_a_start_filter),
+	KUNIT_CASE(presets_choose_the_pause),
+	KUNIT_CASE(guests_need_vhe_and_privilege),
+	KUNIT_CASE(bad_filters_are_refused),
+	{},
 };
 
 static struct kunit_suite suite = { .name = "tracewell-attr", .test_cases = cases };

@@ -10,6 +10,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/tracewell/aux.h>
 
+#include "../core/turn.h"
 #include "../perf/cpu.h"
 #include "../perf/pmu.h"
 #include "rig.h"
@@ -25,7 +26,9 @@
  * struct core - what the perf core would keep
  * @rig: the hardware
  * @sink: the event's
- * @event: a whole-CPU event
+ * @event: a whole-CPU event, or a task's that waits
+ * @context: of the latter
+ * @control: its control page
  * @pages: of its AUX buffer
  * @aux: the driver's data for that, or NULL once it is freed
  * @unmapped: the user is unmapping it
@@ -38,6 +41,8 @@ struct core {
 	struct rig *rig;
 	struct part *sink;
 	struct perf_event event;
+	struct perf_event_context context;
+	struct perf_event_mmap_page *control;
 	void *pages[AUX_PAGES];
 	void *aux;
 	bool unmapped;
@@ -75,12 +80,26 @@ static void output_end(struct perf_output_handle *handle, size_t size)
 
 	core->handles--;
 	core->head += size;
+	core->control->aux_head = core->head;
 	if (core->data_full && (size || is_hole))
 		atomic64_inc(&core->event.lost_samples);
 	else if (is_hole)
 		rig_note(core->rig, "hole:%s", causes[handle->aux_flags >> TW_HOLE_SHIFT]);
+	else if (handle->aux_flags >> TW_MARK_SHIFT)
+		rig_note(core->rig, "%s%u:%zu",
+			 handle->aux_flags >> TW_MARK_SHIFT == TW_MARK_PART ? "part" : "last",
+			 (u8)(handle->aux_flags >> TW_MARK_VALUE_SHIFT), size);
 	else if (size)
 		rig_note(core->rig, "%s:%zu", handle->aux_flags ? "raw" : "trace", size);
+}
+
+static struct page *get_control_page(struct perf_event *event, size_t *data_size)
+{
+	struct core *core = container_of(event, struct core, event);
+
+	*data_size = PAGE_SIZE;
+	get_page(virt_to_page(core->control));
+	return virt_to_page(core->control);
 }
 
 static void close_event(void *arg)
@@ -92,9 +111,16 @@ static void close_event(void *arg)
 	core->event.destroy(&core->event);
 	for (unsigned int n = 0; n < AUX_PAGES; n++)
 		free_page((unsigned long)core->pages[n]);
+	free_page((unsigned long)core->control);
 }
 
-static struct core *open_event(struct rig *rig, const char *sink, bool kernel)
+enum kind {
+	USER,
+	KERNEL,
+	WAITING
+};
+
+static struct core *open_event(struct rig *rig, const char *sink, enum kind kind)
 {
 	struct kunit *test = rig->test;
 	struct core *core = kunit_kzalloc(test, sizeof(*core), GFP_KERNEL);
@@ -106,6 +132,9 @@ static struct core *open_event(struct rig *rig, const char *sink, bool kernel)
 	test->priv = core;
 	kunit_activate_static_stub(test, tw_aux_perf_begin, output_begin);
 	kunit_activate_static_stub(test, tw_aux_perf_end, output_end);
+	kunit_activate_static_stub(test, tw_reader_get_control_page, get_control_page);
+	core->control = (void *)get_zeroed_page(GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, core->control);
 	core->rig = rig;
 	core->sink = rig_part(rig, sink);
 	core->sink->trace = 112;
@@ -113,9 +142,12 @@ static struct core *open_event(struct rig *rig, const char *sink, bool kernel)
 		core->pages[n] = memory + n * PAGE_SIZE;
 
 	event->attr = (struct perf_event_attr){ .type = tw_pmu.type,
-						.exclude_kernel = !kernel,
+						.exclude_kernel = kind != KERNEL,
+						.enable_on_exec = kind == WAITING,
 						.exclude_guest = 1 };
 	event->pmu = &tw_pmu;
+	event->ctx = &core->context;
+	event->hw.target = kind == WAITING ? current : NULL;
 	event->id = get_random_u64();
 	event->group_leader = event;
 	event->state = PERF_EVENT_STATE_ACTIVE;
@@ -129,7 +161,7 @@ static struct core *open_event(struct rig *rig, const char *sink, bool kernel)
 
 static struct core *on_shared_sink(struct kunit *test)
 {
-	return open_event(rig_build(test, SHARED), "r0", false);
+	return open_event(rig_build(test, SHARED), "r0", USER);
 }
 
 static void add(struct core *core)
@@ -248,7 +280,7 @@ static void source_that_fails_after_idle_is_marked_at_the_next_tick(struct kunit
 
 static void idle_is_a_hole_only_in_a_trace_of_the_kernel(struct kunit *test)
 {
-	struct core *core = open_event(rig_build(test, SHARED), "r0", true);
+	struct core *core = open_event(rig_build(test, SHARED), "r0", KERNEL);
 
 	scoped_guard(irq) {
 		add(core);
@@ -278,7 +310,7 @@ static void shared_sink_with_an_interrupt_is_rotated(struct kunit *test)
 
 static void polled_sink_is_rotated_at_its_watermark(struct kunit *test)
 {
-	struct core *core = open_event(rig_build(test, "c0:0>f0:0"), "f0", false);
+	struct core *core = open_event(rig_build(test, "c0:0>f0:0"), "f0", USER);
 
 	scoped_guard(irq) {
 		core->sink->trace = 0;
@@ -301,7 +333,7 @@ static void source_stops_for_a_guest_that_it_would_take_for_the_host(struct kuni
 	struct core *core;
 
 	rig_part(rig, "c0")->needs_guest_restart = true;
-	core = open_event(rig, "r0", false);
+	core = open_event(rig, "r0", USER);
 	scoped_guard(irq) {
 		add(core);
 		tw_cpu_guest(true);
@@ -314,7 +346,7 @@ static void source_stops_for_a_guest_that_it_would_take_for_the_host(struct kuni
 
 static struct core *on_per_cpu_sink(struct kunit *test)
 {
-	return open_event(rig_build(test, SHARED " t0"), "t0", false);
+	return open_event(rig_build(test, SHARED " t0"), "t0", USER);
 }
 
 static void per_cpu_sink_is_emptied_within_its_interrupt(struct kunit *test)
@@ -406,7 +438,7 @@ static void late_sink_keeps_the_pages_that_it_writes_to(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, dma_coerce_mask_and_coherent(sink->parent, DMA_BIT_MASK(64)), 0);
 	rig_add(rig, "c0");
 	rig_add(rig, "r0");
-	core = open_event(rig, "r0", false);
+	core = open_event(rig, "r0", USER);
 	page = virt_to_page(core->pages[AUX_PAGES - 1]);
 
 	scoped_guard(irq) {
@@ -427,6 +459,139 @@ static void late_sink_keeps_the_pages_that_it_writes_to(struct kunit *test)
 		msleep(20);
 }
 
+/* A kernel thread has no user code to hold back, so these see all of waiting but the sleep. */
+static struct core *waiting_on_shared_sink(struct kunit *test)
+{
+	return open_event(rig_build(test, SHARED), "r0", WAITING);
+}
+
+static void read_ring(struct core *core)
+{
+	core->tail = core->head;
+	core->control->aux_tail = core->tail;
+}
+
+static void note_wait(struct core *core)
+{
+	static const char *const causes[] = { "runs", "for-reader", "for-turn" };
+
+	rig_note(core->rig, "%s/%ld",
+		 causes[tw_cpu_retry(to_tw_event(&core->event)->recording, false).cause],
+		 local_read(perf_no_switch_fast(&core->context)));
+}
+
+static void task_waits_for_room_with_no_hole(struct kunit *test)
+{
+	struct core *core = waiting_on_shared_sink(test);
+
+	core->head = AUX_SIZE / 4 * 3;
+	core->control->aux_head = core->head;
+	scoped_guard(irq) {
+		add(core);
+		note_wait(core);
+		read_ring(core);
+		note_wait(core);
+		core->control->data_head = PAGE_SIZE;
+		tick(core);
+		note_wait(core);
+		del(core);
+		note_wait(core);
+	}
+	EXPECT_LOG(core->rig,
+		   "for-reader/1 " START " runs/0 | for-reader/1 " STOP " trace:128 runs/0");
+}
+
+static void piece_larger_than_the_ring_comes_in_parts(struct kunit *test)
+{
+	struct core *core = waiting_on_shared_sink(test);
+	size_t capacity = AUX_SIZE - 128;
+	char expected[200];
+
+	core->sink->trace = 2 * capacity + 112;
+	scoped_guard(irq) {
+		add(core);
+		del(core);
+		core->sink->trace = 0;
+		add(core);
+		for (int i = 0; i < 3; i++) {
+			note_wait(core);
+			read_ring(core);
+		}
+		del(core);
+	}
+	snprintf(expected, sizeof(expected),
+		 START " " STOP " part0:%zu for-reader/1 part1:%zu for-reader/1 last2:128 " START
+		       " runs/0 " STOP,
+		 capacity, capacity);
+	EXPECT_LOG(core->rig, expected);
+}
+
+static void piece_stays_whole_if_the_reader_is_on_its_way(struct kunit *test)
+{
+	struct core *core = waiting_on_shared_sink(test);
+	char expected[200];
+
+	core->head = AUX_SIZE / 2;
+	core->control->aux_head = core->head;
+	core->sink->trace = AUX_SIZE / 2 + 112;
+	scoped_guard(irq) {
+		add(core);
+		del(core);
+		core->sink->trace = 0;
+		read_ring(core);
+		add(core);
+		del(core);
+	}
+	snprintf(expected, sizeof(expected), START " " STOP " part0:0 last1:%zu " START " " STOP,
+		 AUX_SIZE / 2 + 128);
+	EXPECT_LOG(core->rig, expected);
+}
+
+static void path_is_left_when_the_turn_is_over(struct kunit *test)
+{
+	struct core *core = waiting_on_shared_sink(test);
+	struct tw_path *other = rig_path(core->rig, "c1", "r0", 1);
+	struct tw_device *sink = core->sink->device;
+	bool was_free[2];
+
+	scoped_guard(irq) {
+		add(core);
+		was_free[0] = tw_turn_request(other);
+		/* The clock must not decide. */
+		sink->request.lapses = U64_MAX;
+		sink->turn_end = U64_MAX;
+		tick(core);
+		sink->turn_end = 0;
+		tick(core);
+		note_wait(core);
+		was_free[1] = tw_turn_request(other);
+		sink->request.lapses = 0;
+		note_wait(core);
+		del(core);
+	}
+	KUNIT_EXPECT_TRUE(test, !was_free[0] && was_free[1]);
+	EXPECT_LOG(core->rig,
+		   START " | | " STOP " trace:128 for-turn/1 " START " runs/0 " STOP " trace:128");
+}
+
+static void event_that_does_not_wait_keeps_its_path(struct kunit *test)
+{
+	struct core *core = on_shared_sink(test);
+	struct tw_path *other = rig_path(core->rig, "c1", "r0", 1);
+
+	scoped_guard(irq) {
+		add(core);
+		tw_turn_request(other);
+		core->sink->device->request.lapses = U64_MAX;
+		core->sink->device->turn_end = 0;
+		tick(core);
+		tw_sink_interrupt(&core->sink->handle);
+		tick(core);
+		del(core);
+	}
+	EXPECT_LOG(core->rig, START " | | " STOP " trace:128 " START " " STOP " trace:128");
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(trace_is_padded_and_delivered_at_a_switch),
 	KUNIT_CASE(throttling_changes_nothing),
@@ -444,6 +609,11 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(wrap_is_a_hole_before_its_trace),
 	KUNIT_CASE(dropped_record_is_made_up_for_before_any_later_trace),
 	KUNIT_CASE(late_sink_keeps_the_pages_that_it_writes_to),
+	KUNIT_CASE(task_waits_for_room_with_no_hole),
+	KUNIT_CASE(piece_larger_than_the_ring_comes_in_parts),
+	KUNIT_CASE(piece_stays_whole_if_the_reader_is_on_its_way),
+	KUNIT_CASE(path_is_left_when_the_turn_is_over),
+	KUNIT_CASE(event_that_does_not_wait_keeps_its_path),
 	{},
 };
 

@@ -19,10 +19,10 @@ task_returns() {
 	expect_no_holes
 }
 
-# The loop is pushed off its CPU in mid-run. The ring holds all of it, so no reader need keep up.
+# The loop is pushed off its CPU in mid-run.
 task_is_evicted() {
 	mkfifo started
-	"${RECORD[@]}" -q -e cs_etm//u --per-thread -m ,16M "$workload" "cpu=$cpu" give=started \
+	"${RECORD[@]}" -q -e cs_etm//u --per-thread "$workload" "cpu=$cpu" give=started \
 		a=2000000 &
 	: <started
 	cycle

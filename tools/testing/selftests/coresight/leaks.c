@@ -26,6 +26,7 @@ static void cycle(unsigned int n)
 	struct event event;
 
 	pin(cpu);
+	attrs[sink].enable_on_exec = n / nr_sinks % 2;
 	expect_eq(event_open(&event, &attrs[sink], kind ? THIS_THREAD : ANY_THREAD,
 			     kind == 2 ? ANY_CPU : cpu),
 		  0);

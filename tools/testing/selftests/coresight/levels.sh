@@ -13,14 +13,6 @@ chmod 777 .
 
 as_user() { setpriv --reuid 60001 --regid 60001 --clear-groups env HOME="$PWD" "$@"; }
 
-# column NAMES: those columns of the CSV on standard input.
-column() {
-	tr -d '\r' | awk -F, -v names="$1" 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next } {
-		n = split(names, name)
-		for (i = 1; i <= n; i++) printf "%s%s", $at[name[i]], i < n ? " " : "\n"
-	}'
-}
-
 known_loop() {
 	local pid
 
@@ -57,7 +49,6 @@ guests_alone() {
 
 container() {
 	unshare --pid --fork --mount-proc "${RECORD[@]}" -e cs_etm//u "$workload" "cpu=$cpu" a=432
-	dmesg | tail | grep 'records no context packets'
 	same "tracewell's counts" "$cpu:a=432" "$(tracewell_counts perf.data)"
 	perf report -D >packets
 	grep -q I_ATOM packets

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -132,6 +134,54 @@ static void reload_all(void)
 	expect_records();
 }
 
+static int sockets[2];
+
+static void receive_two_bytes(void)
+{
+	char bytes[2];
+
+	pin(cpu);
+	for (ssize_t got = 0; got < 2;)
+		got += recv(sockets[0], bytes, 2 - got, MSG_WAITALL);
+}
+
+static long sleeps_of(pid_t task)
+{
+	const char *status = read_text(text("/proc/%d/status", task));
+
+	return strstr(status, "State:\tS") ?
+		       atol(strstr(status, "\nvoluntary_ctxt_switches:") + 25) :
+		       0;
+}
+
+/* The first byte wakes the task, whose ring seems full. It sleeps again before it would wait. */
+static void unload_with_a_wait_queued(void)
+{
+	struct perf_event_attr attr = etm_attr(NULL);
+	struct event event;
+	long sleeps;
+	pid_t task;
+
+	expect(!socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));
+	pin(cpu);
+	task = spawn(receive_two_bytes);
+	while (!(sleeps = sleeps_of(task)))
+		nap();
+	event_set(&attr, PMU, "wait", 1);
+	expect_eq(event_open(&event, &attr, task, cpu), 0);
+	event_map(&event, 0, SMALL_RING, false);
+	event.control->aux_tail -= SMALL_RING / 4 * 3;
+	event_enable(&event);
+	expect_eq(write(sockets[1], "", 1), 1);
+	while (sleeps_of(task) <= sleeps)
+		nap();
+	event_close(&event);
+
+	reload_all();
+	expect_eq(write(sockets[1], "", 1), 1);
+	expect(child_passed(task));
+}
+
 int main(void)
 {
 	bool has_trbe;
@@ -154,5 +204,6 @@ int main(void)
 	}
 	run_case(without_sources, "with the ETMs unloaded, events get ENXIO until they are back");
 	run_case(reload_all, "all modules unload, load by alias, and record again");
+	run_case(unload_with_a_wait_queued, "they unload while a sleeping task has a wait queued");
 	finish_cases();
 }

@@ -26,10 +26,10 @@ keeps() {
 	expect_no_holes
 }
 
-# The loop is frozen in mid-run. The ring holds all of it, so no reader need keep up.
+# The loop is frozen in mid-run, or while it waits for perf, which is frozen too.
 busy_task() {
 	mkfifo started
-	"${RECORD[@]}" -q -e cs_etm//u --per-thread -m ,64M "$workload" give=started a=10000000 &
+	"${RECORD[@]}" -q -e cs_etm//u --per-thread -m ,32K "$workload" give=started a=10000000 &
 	: <started
 	suspend
 	wait $!

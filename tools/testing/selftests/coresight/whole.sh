@@ -8,24 +8,6 @@
 ((${#cpus[@]} > 1 && ${#cpus[@]} <= NR_IDS)) || unsuited '2 to 111 CPUs'
 cpu=${cpus[-1]}
 
-# in_rounds ROUNDS STEP PERF_ARGUMENT...: the workload takes STEP again each time that perf has read
-# the rings. They hold a round, so a reader that is held up loses nothing.
-in_rounds() {
-	local round steps=() perf
-
-	for ((round = 0; round < $1; round++)); do steps+=("$2" "${PAUSE[@]}"); done
-	rm -f fifo control ack
-	mkfifo fifo control ack
-	"${RECORD[@]}" --control fifo:control,ack "${@:3}" "$workload" "${steps[@]}" &
-	perf=$!
-	for ((round = 0; round < $1; round++)); do
-		: <fifo
-		await_reader
-		: >fifo
-	done
-	wait "$perf"
-}
-
 expect_whole() {
 	same turns "$1" "$(ticks)"
 	expect_no_holes
@@ -33,14 +15,16 @@ expect_whole() {
 
 counter() { cat "/sys/bus/coresight/devices/$1/$2"; }
 
-# A round is several times the ETF's size. The filter keeps the waits of the pacing out of the trace.
+# An ETF holds milliseconds of a free-running loop, and the manual promises no more. So there the loop
+# is paced, and the filter keeps the waits of the pacing out of the trace.
 one_thread() {
-	local before
+	local before how=("$workload" a=600000)
 
 	before=$(counter "$1" bytes_delivered)
 	taskset -pc "${reached_by[$1]##*,}" $BASHPID
-	in_rounds 6 paced=100000 -e "cs_etm/@$1/u" --per-thread -m ,512K \
-		--filter "filter loop_a / tick_a @ $workload"
+	[[ $1 != tmc_et[bf]* ]] ||
+		how=(--filter "filter loop_a / tick_a @ $workload" "$workload" paced=600000)
+	"${RECORD[@]}" -e "cs_etm/@$1/u" --per-thread -m ,512K "${how[@]}"
 	expect_whole 600000
 	(($(counter "$1" bytes_delivered) - before > 600000))
 }
@@ -49,8 +33,8 @@ busy_cpus() {
 	local four=("${cpus[@]:0:4}")
 
 	taskset -pc "$(IFS=, && echo "${four[*]}")" $BASHPID
-	in_rounds 3 together=50000 -e cs_etm//u -m ,1M
-	expect_whole $((${#four[@]} * 150000))
+	"${RECORD[@]}" -e cs_etm//u "$workload" together=500000
+	expect_whole $((${#four[@]} * 500000))
 }
 
 # Stock perf starts afresh at each piece, so it counts right only if each has its sync points.

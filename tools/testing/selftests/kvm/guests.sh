@@ -72,16 +72,56 @@ perf_agrees() {
 	((found <= 2 * taken && found * 100 >= 2 * taken * 98))
 }
 
+# The pack of a capture of every CPU. The monitor's requests to perf are answered here.
+captured() {
+	local devices=/sys/bus/coresight/devices source
+
+	echo 1 >$devices/tmc_etr0/enable_sink
+	taskset -c 0 ./monitor 1 "$vectors" guest.elf >ran &
+	source=$PMU/cpu0
+	echo "$1" >$source/levels
+	for on in 1 0; do
+		read -r _ <&3
+		echo $on >$source/enable_source
+		((on)) || tracewell pack tmc_etr0 --program monitor
+		echo ack >&4
+	done 3<>control 4<>ack
+	wait $!
+	echo user kernel >$source/levels
+	echo 0 >$devices/tmc_etr0/enable_sink
+}
+
+capture_has_only_the_host() {
+	rm -rf perf.data
+	captured user
+	decode
+	expect_loops host
+	same 'rows of a guest' '' "$(sed -n /,guest,/p rows)"
+}
+
+capture_has_guests_if_asked() {
+	rm -rf perf.data
+	captured 'user kernel guest'
+	tracewell info --csv | grep '^guest on thread,'
+}
+
 check "the host's user space alone, by both decoders" perf_agrees
 if [[ $(<$PMU/format/contextid) == config:15 ]]; then
 	check 'the host with its kernel, and no guest' only_the_host 2 H
 	check 'two guests and their host' exact . 2 GH --kcore
 	check 'with no image, guests are gaps' gaps_without_an_image
 	check 'a guest and its host, with no context IDs' exact . 1 GH --per-thread
+	check "both machines' user space, as perf 7 asks, is the host's alone" only_the_host 2 uGH -a
+	check 'the same with the kernel and a filter' only_the_host 1 GH --filter 'filter host_loop @ monitor'
 	check 'guests alone' exact guest 2 G
 	check "guests' user space alone" exact guest,0 2 uG
 else
 	check 'the host with its kernel, and no guest' only_the_host 2 H --kcore
 	check 'without VHE, asking for guests gives the host alone' only_the_host 1 GH --per-thread
+fi
+if [[ -e /dev/tmc_etr0 ]]; then
+	check 'a capture leaves guests out' capture_has_only_the_host
+	[[ $(<$PMU/format/contextid) != config:15 ]] ||
+		check 'a capture has guests if it is asked' capture_has_guests_if_asked
 fi
 finish

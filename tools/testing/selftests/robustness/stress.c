@@ -22,12 +22,25 @@
 #define GRACE_SECONDS 400
 
 static const char *const names[NR_OPERATIONS] = {
-	[OPEN] = "open",	[MAP] = "map",		 [ENABLE] = "enable",
-	[RECORD] = "record",	[SNAPSHOT] = "snapshot", [FORK] = "fork",
-	[DISABLE] = "disable",	[UNMAP] = "unmap",	 [CLOSE] = "close",
-	[FILTER] = "filter",	[KILL] = "kill",	 [OFFLINE] = "offline",
-	[ONLINE] = "online",	[UNLOAD] = "unload",	 [LOAD] = "load",
-	[SET] = "set in sysfs", [CAPTURE] = "capture",	 [READ_CAPTURE] = "read a capture",
+	[OPEN] = "open",
+	[MAP] = "map",
+	[ENABLE] = "enable",
+	[RECORD] = "record",
+	[SNAPSHOT] = "snapshot",
+	[FORK] = "fork",
+	[DISABLE] = "disable",
+	[UNMAP] = "unmap",
+	[CLOSE] = "close",
+	[FILTER] = "filter",
+	[WAIT] = "wait",
+	[KILL] = "kill",
+	[OFFLINE] = "offline",
+	[ONLINE] = "online",
+	[UNLOAD] = "unload",
+	[LOAD] = "load",
+	[SET] = "set in sysfs",
+	[CAPTURE] = "capture",
+	[READ_CAPTURE] = "read a capture",
 };
 
 /* A turn is drawn out a few times if its goal has not succeeded. */
@@ -105,7 +118,8 @@ static void start(void (*new_job)(void))
 static bool is_possible(enum operation operation, unsigned int index)
 {
 	if (operation < NR_EVENT_OPERATIONS)
-		return operation != FILTER || pmus[index].has_filters;
+		return (operation != FILTER && operation != WAIT) ||
+		       !strcmp(pmus[index].name, "cs_etm");
 	return !index && (operation < CAPTURE || can_capture);
 }
 

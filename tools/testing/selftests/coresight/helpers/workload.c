@@ -7,13 +7,19 @@
  *   cpu=N		move to that CPU
  *   tour=N		move to each CPU that it may use, and run loop a there N + CPU times
  *   together=N	run loop a N times on each CPU that it may use, all at once
+ *   naps=N		N times, run loop a 1,000 times and sleep
+ *   threads=N		N threads run loop a by turns; each prints its ID and its count
+ *   crowd=N		N children take the later steps, all at once
  *   nap		leave the CPU and come back
  *   start, stop	pass start_mark or stop_mark
  *   fork		a child takes the later steps, and then this process does
+ *   slow-copy		copy standard input to standard output, as to a slow disk
  *   give=F, take=F	sleep until another process does the opposite on the FIFO F
  */
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -76,6 +82,58 @@ static void together(unsigned long count)
 		expect(child_passed(-1));
 }
 
+static void naps(unsigned long count)
+{
+	while (count--) {
+		loop_a(1000);
+		nap();
+	}
+}
+
+static void *take_turns(void *unused)
+{
+	unsigned long turns = 1000 + gettid() % 1000, rounds = 100;
+
+	for (unsigned long round = 0; round < rounds; round++) {
+		loop_a(turns);
+		sched_yield();
+	}
+	printf("%d %lu\n", gettid(), rounds * turns);
+	return NULL;
+}
+
+static void threads(unsigned long count)
+{
+	pthread_t thread;
+
+	if (!count)
+		return;
+	expect(!pthread_create(&thread, NULL, take_turns, NULL));
+	threads(count - 1);
+	expect(!pthread_join(thread, NULL));
+}
+
+static void crowd(unsigned long count)
+{
+	for (unsigned long i = 0; i < count; i++)
+		if (!fork())
+			return;
+	while (count--)
+		expect(child_passed(-1));
+	exit(0);
+}
+
+static void slow_copy(void)
+{
+	static char block[16 * 1024];
+	size_t size;
+
+	while ((size = fread(block, 1, sizeof(block), stdin))) {
+		expect_eq(fwrite(block, 1, size, stdout), size);
+		usleep(30000);
+	}
+}
+
 static void child_first(void)
 {
 	pid_t child = fork();
@@ -99,6 +157,12 @@ static void take_step(const char *step, const char *value)
 		tour(number);
 	else if (!strcmp(step, "together") && number)
 		together(number);
+	else if (!strcmp(step, "naps"))
+		naps(number);
+	else if (!strcmp(step, "threads"))
+		threads(number);
+	else if (!strcmp(step, "crowd"))
+		crowd(number);
 	else if (!strcmp(step, "nap"))
 		nap();
 	else if (!strcmp(step, "start"))
@@ -107,6 +171,8 @@ static void take_step(const char *step, const char *value)
 		stop_mark();
 	else if (!strcmp(step, "fork"))
 		child_first();
+	else if (!strcmp(step, "slow-copy"))
+		slow_copy();
 	else if (!strcmp(step, "give"))
 		expect(!close(open(value, O_WRONLY)));
 	else if (!strcmp(step, "take"))

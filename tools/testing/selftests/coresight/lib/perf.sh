@@ -28,6 +28,14 @@ cpus=("${!sink_of[@]}")
 # Decoding needs none of what these leave out, and they are most of a short recording's time.
 RECORD=(perf record --no-buildid --no-bpf-event -o perf.data)
 
+# column NAMES: those columns of the CSV on standard input.
+column() {
+	tr -d '\r' | awk -F, -v names="$1" 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next } {
+		n = split(names, name)
+		for (i = 1; i <= n; i++) printf "%s%s", $at[name[i]], i < n ? " " : "\n"
+	}'
+}
+
 # tally: turns lines of "CPU a" and "CPU b" into one line of CPU:LOOP=COUNT words.
 tally() {
 	local count cpu loop words=()

@@ -68,6 +68,7 @@ static void add_aux(const struct event *event, const union record *record, struc
 {
 	size_t ring = event->control->aux_size, start = record->aux.offset % ring;
 	size_t size = record->aux.size, first = size < ring - start ? size : ring - start;
+	enum tw_mark mark = record->aux.flags >> TW_MARK_SHIFT & TW_MARK_MASK;
 
 	/* The perf core would disable the event. */
 	expect(!(record->aux.flags & PERF_AUX_FLAG_TRUNCATED));
@@ -75,6 +76,10 @@ static void add_aux(const struct event *event, const union record *record, struc
 		expect_eq(size, 0);
 		haul->holes++;
 		haul->causes |= 1 << (record->aux.flags >> TW_HOLE_SHIFT & TW_HOLE_MASK);
+	} else if (mark == TW_MARK_WAIT_READER || mark == TW_MARK_WAIT_TURN) {
+		expect_eq(size, 0);
+		haul->waits++;
+		haul->microseconds_waited += (uint32_t)(record->aux.flags >> TW_MARK_VALUE_SHIFT);
 	} else if (record->aux.flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW) {
 		haul->bytes += size;
 		haul->raw_bytes += size;

@@ -24,6 +24,8 @@
  * @raw_bytes: those of them that are in no frames
  * @holes: records that mark one
  * @causes: theirs, as bits
+ * @waits: records of one
+ * @microseconds_waited: their sum
  * @lost_records: times that the data ring was full
  * @throttles: times that the perf core throttled an event
  * @carries: the trace IDs that occur in the frames
@@ -35,6 +37,8 @@ struct haul {
 	size_t raw_bytes;
 	unsigned int holes;
 	unsigned int causes;
+	unsigned int waits;
+	unsigned long microseconds_waited;
 	unsigned int lost_records;
 	unsigned int throttles;
 	bool carries[ID_END];

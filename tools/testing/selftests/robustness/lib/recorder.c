@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Two threads use a few events at random, and close them under each other. */
 #include <fcntl.h>
+#include <linux/tracewell/coresight.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -61,6 +62,7 @@ static struct perf_event_attr random_attr(const struct pmu *pmu)
 		.sample_period = 256 << below(8),
 		.disabled = one_in(2),
 		.inherit = one_in(2),
+		.enable_on_exec = one_in(2),
 		.pinned = one_in(8),
 		.exclude_user = one_in(16),
 		.exclude_kernel = getuid() || !one_in(4),
@@ -141,6 +143,21 @@ static void disable(struct slot *slot)
 	count(DISABLE, slot->pmu, !ioctl(slot->fd, PERF_EVENT_IOC_DISABLE, 0));
 }
 
+/* The tail can be anywhere, so this looks at every word for the header of a wait's record. */
+static bool has_waited(const struct slot *slot)
+{
+	const uint64_t *words = (void *)slot->rings.control + getpagesize();
+
+	for (size_t i = 0; i + 3 < slot->data_size / sizeof(*words); i++) {
+		enum tw_mark mark = words[i + 3] >> TW_MARK_SHIFT;
+
+		if ((uint32_t)words[i] == PERF_RECORD_AUX &&
+		    (mark == TW_MARK_WAIT_READER || mark == TW_MARK_WAIT_TURN))
+			return true;
+	}
+	return false;
+}
+
 static void read_rings(struct slot *slot)
 {
 	struct perf_event_mmap_page *control = slot->rings.control;
@@ -151,6 +168,7 @@ static void read_rings(struct slot *slot)
 	/* It succeeds if there is more than zeros. */
 	count(slot->snapshot ? SNAPSHOT : RECORD, slot->pmu,
 	      head && memcmp(newest, newest + 1, page - 1));
+	count(WAIT, slot->pmu, has_waited(slot));
 	/* A reader can claim any place. */
 	control->aux_tail = one_in(16) ? head - below(2 * slot->aux_size) : head;
 	control->data_tail = one_in(16) ? random_bits() : control->data_head;

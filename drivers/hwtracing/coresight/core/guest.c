@@ -5,20 +5,22 @@
  */
 #include <linux/mutex.h>
 #include <linux/tracewell/tracepoint.h>
+#include <linux/workqueue.h>
 
-#include "cpu.h"
 #include "guest.h"
+
+static void (*tw_guest_notify)(bool entering) __ro_after_init;
 
 static void tw_guest_enter(void *data, unsigned long pc)
 {
 	guard(irqsave)();
-	tw_cpu_guest(true);
+	tw_guest_notify(true);
 }
 
 static void tw_guest_leave(void *data, int ret, unsigned int exception_class, unsigned long pc)
 {
 	guard(irqsave)();
-	tw_cpu_guest(false);
+	tw_guest_notify(false);
 }
 
 /* They are attached in this order and detached in the other, so that no entry lacks its exit. */
@@ -32,13 +34,14 @@ static struct probe {
 };
 
 static DEFINE_MUTEX(lock);
-static unsigned int watchers, attached;
+static unsigned int attached;
+static atomic_t watchers;
 
 /* Returns false if there may be guests that it cannot follow. */
 bool tw_guest_watch(void)
 {
 	guard(mutex)(&lock);
-	watchers++;
+	atomic_inc(&watchers);
 	for (; IS_ENABLED(CONFIG_TRACEPOINTS) && attached < ARRAY_SIZE(probes); attached++) {
 		const struct probe *probe = &probes[attached];
 
@@ -49,24 +52,39 @@ bool tw_guest_watch(void)
 	return attached == ARRAY_SIZE(probes) || !IS_ENABLED(CONFIG_KVM);
 }
 
-void tw_guest_unwatch(void)
+void tw_guest_watch_again(void)
+{
+	atomic_inc(&watchers);
+}
+
+static void tw_guest_detach(struct work_struct *work)
 {
 	guard(mutex)(&lock);
-	watchers--;
-	while (IS_ENABLED(CONFIG_TRACEPOINTS) && !watchers && attached) {
+	while (IS_ENABLED(CONFIG_TRACEPOINTS) && !atomic_read(&watchers) && attached) {
 		const struct probe *probe = &probes[--attached];
 
 		tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
 	}
 }
 
-void __init tw_guest_init(void)
+static DECLARE_WORK(detach_work, tw_guest_detach);
+
+/* A capture can end inside the CPU hotplug lock, which detaching takes. */
+void tw_guest_unwatch(void)
 {
+	if (atomic_dec_and_test(&watchers))
+		schedule_work(&detach_work);
+}
+
+void __init tw_guest_init(void (*notify)(bool entering))
+{
+	tw_guest_notify = notify;
 	for (unsigned int i = 0; i < ARRAY_SIZE(probes); i++)
 		probes[i].tracepoint = tw_tracepoint_find(probes[i].name);
 }
 
 void tw_guest_exit(void)
 {
+	flush_work(&detach_work);
 	tracepoint_synchronize_unregister();
 }
