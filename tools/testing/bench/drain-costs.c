@@ -35,7 +35,7 @@
 #define TIMER_NS     20000
 #define TIMER_PHASES 200
 
-static bool per_cpu;
+static bool per_cpu, launched;
 static long jumps;
 
 static long nanoseconds(void)
@@ -69,6 +69,7 @@ static struct event open_trace(size_t ring)
 	struct perf_event_attr attr = event_attr("cs_etm");
 	struct event event, other;
 
+	attr.enable_on_exec = launched;
 	if (per_cpu) {
 		expect_eq(event_open(&other, &attr, THIS_THREAD, CPU + 1), 0);
 		event_map(&other, 0, ring, false);
@@ -202,6 +203,8 @@ int main(int argc, char **argv)
 {
 	expect_eq(argc, 3);
 	per_cpu = !strcmp(argv[2], "per-cpu");
+	/* A switch costs most for a task that may have to wait. */
+	launched = !strcmp(argv[1], "switches");
 	pin(CPU);
 	/* In this class every yield is a switch, and nothing else is. */
 	expect(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
