@@ -3,6 +3,7 @@
 
 import os
 import random
+from collections import Counter
 from pathlib import Path
 from struct import pack
 
@@ -32,8 +33,8 @@ def move(time, index, at):
     return entry(1, time, pack("<II5Q", 100, 100, at, AT, at, 0, index))
 
 
-def dump(*entries, ticks=False):
-    data = pack("<6IQQ", 0x4A695444, 1, 40, 183, 0, 100, 0, ticks) + b"".join(entries)
+def dump(*entries, ticks=False, pid=100, begun=0):
+    data = pack("<6IQQ", 0x4A695444, 1, 40, 183, 0, pid, begun, ticks) + b"".join(entries)
     Path("jit-100.dump").write_bytes(data)
     return data
 
@@ -163,6 +164,81 @@ def test_jit_a_damaged_file_is_named_and_what_precedes_the_damage_is_used():
         tool("export", "--format=folded", status=(0, 1))
     os.remove("jit-100.dump")
     assert "jitdump at /gone/jit-100.dump was not found" in tool("report", status=1)[1]
+
+
+def record_run(exits=True, other=None):
+    """The runtime maps an empty jit-100.dump at 400 ms, and is sampled. It exits at 600 ms."""
+    path, recording = Path("jit-100.dump").resolve(), runtime(True, marker=False)
+    path.write_bytes(b"")
+    device, number = path.stat().st_dev, path.stat().st_ino
+    recording.time(400 * MS)
+    recording.map(100, str(path), 0x9000000, inode=(device, number, 0))
+    recording.time(600 * MS)
+    if exits:
+        recording.add(4, pack("<iiiiQ", 100, 1, 100, 1, 0))
+    if other is not None:
+        recording.map(200, str(path), 0x9000000, inode=(device, number + other, 0))
+        recording.map(200, "//anon", AT)
+    finish(recording, spe(AT, el2=100) + spe(AT, el2=200) * 2 * (other is not None), True)
+
+
+def is_refused(why, *more):
+    assert why in tool("report", *more)[1]
+    same(counts(*more), {"": 1})
+
+
+def test_jit_a_file_of_another_run_is_refused_by_its_times():
+    for exits, last in (True, 600), (False, 1000):
+        record_run(exits)
+        for first, why in (200, "an earlier run"), (last + 200, "a later run"):
+            dump(load(first * MS, b"stale", SHORT), ticks=True)
+            is_refused(why)
+        dump(load(last * MS, b"own", SHORT), load(9000 * MS, b"later", SHORT, AT + 64), ticks=True)
+        same(counts(), {"own": 1})
+    dump(load(1200 * MS - BEHIND, b"stale", SHORT))
+    is_refused("a later run", bundle_with_clock())
+    dump(load(500 * MS, b"foreign", SHORT), pid=101)
+    is_refused("is of process 101")
+
+
+def test_jit_a_file_that_a_later_run_overwrote_is_refused_with_no_clock():
+    then = 1_700_000_000
+    for exits, begun, why in (
+        (True, 0, "has been rewritten"),
+        (False, (then + 50) * 1_000_000, "a later run"),
+        (False, (then - 50) * 1_000_000, None),  # a server that runs on
+    ):
+        record_run(exits)
+        dump(load(1, b"logged", SHORT), begun=begun)
+        os.utime("perf.data", (then, then))
+        is_refused(why) if why else same(counts(), {"logged": 1})
+        tool("bundle", "-o", f"kept{begun}")
+        same(counts(f"-ikept{begun}"), counts())
+    record_run()
+    os.rename("jit-100.dump", "original")
+    dump(load(1, b"copied", SHORT))
+    os.utime("perf.data", (then, then))
+    same(counts(), {"copied": 1})
+
+
+def test_jit_the_search_goes_on_past_a_file_of_another_run():
+    record_run()
+    os.mkdir("old")
+    dump(load(5000 * MS, b"stale", SHORT), ticks=True)
+    Path("old/jit-100.dump").write_bytes(Path("jit-100.dump").read_bytes())
+    os.rename("perf.data", "old/perf.data")
+    dump(load(500 * MS, b"own", SHORT), ticks=True)
+    same(counts("-iold/perf.data"), {"own": 1})
+
+
+def test_jit_one_file_is_not_given_to_two_containers_with_the_same_pid():
+    for other, wanted in (1, {"own": 1, "": 2}), (0, {"": 3}):
+        record_run(False, other)
+        dump(load(1, b"own", SHORT))
+        found = Counter()
+        for row in rows("report"):
+            found[row["symbol"]] += int(row["count"])
+        same(dict(found), wanted)
 
 
 def test_jit_files_of_perf_inject_decode_with_or_without_program_headers():

@@ -682,10 +682,22 @@ void find_images(struct dso *dso)
 		find_debug(dso);
 }
 
+static bool is_untried_jitdump(const struct dso *dso, const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) || file_problem(path))
+		return false;
+	vec_for_each(refusal, &dso->refused)
+		if (is_same_file(refusal->inode, (struct inode){ status.st_dev, status.st_ino }))
+			return false;
+	return true;
+}
+
 static bool load_list(struct dso *dso, const char *path)
 {
 	if (dso->kind == DSO_JIT)
-		return !access(path, F_OK) && !file_problem(path);
+		return is_untried_jitdump(dso, path);
 	return dso->kind == DSO_KERNEL ? symbols_read_kallsyms(&dso->symbols, path) :
 					 perf_map_read(&dso->symbols, path);
 }
@@ -732,6 +744,8 @@ static void find_runtime_file(struct dso *dso)
 
 bool find_jitdump(struct dso *dso)
 {
+	free(dso->list_path);
+	dso->list_path = NULL;
 	if (!try_bundled_list(dso))
 		find_runtime_file(dso);
 	return dso->list_path;

@@ -19,7 +19,7 @@ bool find_has_shared(const struct dso *dso);
 
 /* Reads the kallsyms or perf-PID.map of a @dso that has no ELF symbols. */
 void find_symbol_list(struct dso *dso);
-/* Sets the list_path of a jitdump's @dso, and returns whether there is one. */
+/* Sets the list_path of a jitdump's @dso to a file that it has not refused, if there is one. */
 bool find_jitdump(struct dso *dso);
 
 #endif

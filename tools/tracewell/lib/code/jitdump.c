@@ -36,6 +36,11 @@ bool jitdump_is_marker(const char *path)
 	return digits && !strcmp(name + 4 + digits, ".dump");
 }
 
+u64 jitdump_named_pid(const char *path)
+{
+	return strtoull(lbasename(path) + strlen("jit-"), NULL, 10);
+}
+
 static void add_load(struct jit_reader *reader, u64 index, struct jit_load load)
 {
 	struct indexed_load *entry = hash_add(&reader->by_index, &index, sizeof(index),
@@ -134,7 +139,9 @@ static char *read_jit_header(struct jitdump *dump, struct span *rest)
 	u32 magic = span_u32(rest), version = span_u32(rest), size = span_u32(rest);
 	u32 machine = span_u32(rest);
 
-	span_take(rest, 2 * sizeof(u32) + sizeof(u64)); /* padding, process and time */
+	span_u32(rest); /* padding */
+	dump->pid = span_u32(rest);
+	dump->begun = span_u64(rest);
 	dump->counts_ticks = span_u64(rest) & COUNTS_TICKS;
 	if (rest->overrun)
 		return xstrdup("has no whole header; the runtime may not have flushed it yet");

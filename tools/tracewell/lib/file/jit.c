@@ -8,6 +8,27 @@
 #include "file/input.h"
 #include "file/jit.h"
 
+/* In nanoseconds. Two runs are further apart than these, and the readings of one are closer. */
+#define CLOCK_SLACK (NANOSECONDS / 10)
+#define MTIME_SLACK (2ULL * NANOSECONDS) /* a copy may keep only whole seconds */
+
+static bool has_perf_times(const struct jitdump *dump, const struct jit_timing *timing)
+{
+	return dump->counts_ticks ? timing->conversion->mult != 0 : timing->monotonic->is_known;
+}
+
+/* Converts a time of the jitdump to perf's clock. */
+static u64 jit_perf_time(const struct jitdump *dump, const struct jit_timing *timing, u64 time,
+			 u64 *error)
+{
+	*error = 0;
+	if (dump->counts_ticks)
+		return clock_time(timing->conversion, time);
+	time = clock_to_perf(timing->monotonic, time);
+	*error = clock_error(timing->monotonic, time);
+	return time;
+}
+
 static bool is_same_code(const struct map *a, const struct map *b)
 {
 	return a->start == b->start && a->end == b->end &&
@@ -17,14 +38,9 @@ static bool is_same_code(const struct map *a, const struct map *b)
 static void add_change(struct jit_history *history, const struct jitdump *dump,
 		       const struct jit_timing *timing, u64 time, struct map map)
 {
-	u64 error = 0, early;
+	u64 error, early;
 
-	if (dump->counts_ticks) {
-		time = clock_time(timing->conversion, time);
-	} else {
-		time = clock_to_perf(timing->monotonic, time);
-		error = clock_error(timing->monotonic, time);
-	}
+	time = jit_perf_time(dump, timing, time, &error);
 	early = min(error + timing->lag, time);
 	if (early)
 		*vec_push(&history->changes) = (struct jit_change){ time - early,
@@ -56,8 +72,7 @@ static void cover_overlaps(struct jit_history *history)
 static void make_history(struct jit_history *history, struct dso *dso, const struct jitdump *dump,
 			 const struct jit_timing *timing)
 {
-	bool is_timed = timing->is_timed && (dump->counts_ticks ? timing->conversion->mult != 0 :
-								  timing->monotonic->is_known);
+	bool is_timed = timing->is_timed && has_perf_times(dump, timing);
 	struct maps seen = {};
 
 	vec_for_each(load, &dump->loads) {
@@ -80,27 +95,103 @@ static void make_history(struct jit_history *history, struct dso *dso, const str
 	maps_free(&seen);
 }
 
+/* A runtime maps the file as it creates it, and only then logs code. */
+static const char *why_loads_are_stale(const struct jit_history *history,
+				       const struct jitdump *dump, const struct jit_timing *timing)
+{
+	u64 first, error;
+
+	if (!timing->has_timed_records || !has_perf_times(dump, timing))
+		return NULL;
+	first = jit_perf_time(dump, timing, dump->loads.at->time, &error);
+	if (first < history->mapped && history->mapped - first > error + CLOCK_SLACK)
+		return "is of an earlier run";
+	if (first > history->ended && first - history->ended > error + CLOCK_SLACK)
+		return "is of a later run";
+	return NULL;
+}
+
+/* A copy has a new time and inode, and a process that runs on writes on, so neither is refused. */
+static const char *why_file_is_stale(const struct jit_history *history, const struct jitdump *dump,
+				     const struct stat *status)
+{
+	const struct dso *marker = history->marker, *variant = marker->plain->next_variant;
+	bool is_mapped_inode = status->st_ino == marker->variant.inode.number;
+	u64 modified = time_modified(status), recorded = marker->dsos->written + MTIME_SLACK;
+	bool has_date = dump->begun > dump->loads.at->time &&
+			dump->begun <= (modified + MTIME_SLACK) / 1000;
+
+	if (history->is_reopened)
+		return "was written by two processes with one PID, the second over the first";
+	if (variant && variant->next_variant && !is_mapped_inode)
+		return "may be that of another process with the same PID";
+	if (!marker->dsos->written || modified <= recorded)
+		return NULL;
+	if (has_date && dump->begun > recorded / 1000)
+		return "is of a later run";
+	return is_mapped_inode && history->has_exited ? "has been rewritten since the run" : NULL;
+}
+
+/* PIDs recur, in containers and after each boot. Returns why the file is not ours, or NULL. */
+static char *why_foreign(const struct jit_history *history, const struct jitdump *dump,
+			 const struct jit_timing *timing, const struct stat *status)
+{
+	const char *why;
+
+	if (!dump->loads.len)
+		return NULL;
+	if (dump->pid && dump->pid != jitdump_named_pid(history->marker->path))
+		return xasprintf("is of process %u", dump->pid);
+	why = why_loads_are_stale(history, dump, timing);
+	/* A bundle's files passed this when they were gathered. */
+	if (!why && !history->marker->dsos->is_bundle)
+		why = why_file_is_stale(history, dump, status);
+	return why ? xstrdup(why) : NULL;
+}
+
+/* Returns false if the file at the list_path of @dso is another process's. */
+static bool try_jitdump(struct jit_history *history, struct dso *dso,
+			const struct jit_timing *timing)
+{
+	struct jitdump dump = {};
+	char *problem, *foreign;
+	struct stat status;
+	struct span file;
+	bool is_own;
+
+	if (stat(dso->list_path, &status) || !input_map(dso->list_path, &file))
+		return true;
+	problem = jitdump_read(&dump, &dso->symbols, file);
+	foreign = why_foreign(history, &dump, timing, &status);
+	is_own = !foreign;
+	free(dso->rejected);
+	dso->rejected = NULL;
+	if (foreign || problem) {
+		complain("%s %s%s", dso->list_path, foreign ?: problem,
+			 foreign ? ", and is not used" : "");
+		dso->rejected = concat("at ", dso->list_path, " ", foreign ?: problem, NULL);
+	}
+	if (is_own) {
+		make_history(history, dso, &dump, timing);
+	} else {
+		vec_push(&dso->refused)->inode = (struct inode){ status.st_dev, status.st_ino };
+		symbols_free(&dso->symbols);
+	}
+	free(dump.loads.at);
+	free(problem);
+	free(foreign);
+	return is_own;
+}
+
 void jit_history_read(struct jit_history *history, const struct jit_timing *timing)
 {
 	struct dso *dso = dso_of_jitdump(history->marker);
-	struct jitdump dump = {};
-	char *problem;
-	struct span file;
 
 	dsos_get(dso->dsos, OWNER_USER, "//anon", (struct span){}, history->pid)->jitdump = dso;
-	if (!find_jitdump(dso) || !input_map(dso->list_path, &file)) {
-		dso->rejected = dso->rejected ?: concat("at ", dso->path, " was not found", NULL);
-		return;
-	}
-	problem = jitdump_read(&dump, &dso->symbols, file);
-	if (problem) {
-		complain("%s %s", dso->list_path, problem);
-		free(dso->rejected);
-		dso->rejected = concat("at ", dso->list_path, " ", problem, NULL);
-	}
-	make_history(history, dso, &dump, timing);
-	free(dump.loads.at);
-	free(problem);
+	while (find_jitdump(dso))
+		if (try_jitdump(history, dso, timing))
+			return;
+	dso->rejected = dso->rejected ?: concat("at ", dso->path, " was not found", NULL);
 }
 
 /* Any other process has inherited the marker, at a time that the recording does not tell. */

@@ -56,7 +56,12 @@ struct loader {
 	bool switch_lacks_place; /* some switch record has no time or no CPU */
 	struct hash pmus;
 	struct kernel_code kernel;
-	struct hash jitdumps;
+	struct hash jitdumps, exits;
+};
+
+/* The last time that a process with this ID exited. */
+struct process_exit {
+	u64 pid, time;
 };
 
 /* What the events of one PMU ask for, taken together. */
@@ -226,6 +231,18 @@ static void note_switch(struct recording *recording, const struct record *record
 		schedule_add(&recording->schedule, record->cpu, record->time, tid, kind);
 }
 
+static void note_exit(struct loader *loader, struct record *record)
+{
+	u64 pid = span_u32(&record->body);
+	struct process_exit *known;
+
+	span_u32(&record->body); /* its parent */
+	if (span_u32(&record->body) != pid)
+		return;
+	known = hash_add(&loader->exits, &pid, sizeof(pid), sizeof(*known));
+	known->time = max(known->time, record->time);
+}
+
 static void queue_event(struct loader *loader, struct record *record)
 {
 	struct event event = {
@@ -279,6 +296,9 @@ static void recording_on_record(struct perf_client *client, struct record *recor
 		span_u64(&record->body);
 		recording->reasons[REASON_LOST_RECORDS] += span_u64(&record->body);
 		note_switch(recording, record, UNKNOWN, SWITCH_LOST);
+		break;
+	case PERF_RECORD_EXIT:
+		note_exit(loader, record);
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
@@ -357,26 +377,27 @@ static bool is_user_map(const struct event *event)
 	       event->map.dso->owner == OWNER_USER;
 }
 
-/* Reads the jitdump that @marker maps, and queues each change of its code. */
-static void queue_jitdump(struct loader *loader, struct event marker)
+/* Reads a jitdump, and queues each change of its code. */
+static void queue_jitdump(struct loader *loader, struct jit_history *history)
 {
 	struct recording *recording = loader->recording;
 	const struct metadata *metadata = &recording->metadata;
-	struct jit_timing timing = { !loader->untimed, &metadata->clock,
+	struct jit_timing timing = { !loader->untimed, !loader->untimed, &metadata->clock,
 				     &recording_clocks(recording)->links[NAMED_MONOTONIC] };
-	struct jit_history *history = hash_add(&loader->jitdumps, &marker.map.dso,
-					       sizeof(marker.map.dso), sizeof(*history));
+	u64 pid = history->pid;
+	const struct process_exit *last = hash_find(&loader->exits, &pid, sizeof(pid));
 
 	if (metadata->kind == TRACE_ETM) {
 		timing.is_timed &= metadata_has_timestamps(metadata) &&
 				   metadata->units.at->virtual_time;
 		timing.lag = TIMESTAMP_LAG;
 	}
-	history->pid = marker.pid;
+	history->has_exited = last && last->time >= history->mapped;
+	history->ended = history->has_exited ? last->time : recording->end_time;
 	jit_history_read(history, &timing);
 	vec_for_each(change, &history->changes) {
-		struct event event = { max(change->time, marker.time + 1), loader->events.len,
-				       EVENT_JIT, .pid = marker.pid, .map = change->map };
+		struct event event = { max(change->time, history->mapped + 1), loader->events.len,
+				       EVENT_JIT, .pid = history->pid, .map = change->map };
 
 		*vec_push(&loader->events) = event;
 	}
@@ -384,13 +405,23 @@ static void queue_jitdump(struct loader *loader, struct event marker)
 
 static void queue_jitdumps(struct loader *loader)
 {
-	for (size_t i = 0, count = loader->events.len; i < count; i++) {
-		const struct event *event = &loader->events.at[i];
+	struct jit_history *history;
 
-		if (is_user_map(event) && jitdump_is_marker(event->map.dso->path) &&
-		    !hash_find(&loader->jitdumps, &event->map.dso, sizeof(event->map.dso)))
-			queue_jitdump(loader, *event);
+	vec_for_each(event, &loader->events) {
+		if (!is_user_map(event) || !jitdump_is_marker(event->map.dso->path))
+			continue;
+		history = hash_add(&loader->jitdumps, &event->map.dso, sizeof(event->map.dso),
+				   sizeof(*history));
+		/* A fork makes no record of a map, and those that perf synthesises have no time. */
+		if (!history->pid) {
+			history->pid = event->pid;
+			history->mapped = event->time;
+		} else if (history->pid != event->pid && event->time) {
+			history->is_reopened = true;
+		}
 	}
+	hash_for_each(history, &loader->jitdumps)
+		queue_jitdump(loader, history);
 }
 
 static void replay_map(struct loader *loader, const struct event *event)
@@ -503,6 +534,7 @@ static bool load_perf(struct recording *recording, struct span file, const char 
 	kernel_code_free(&loader.kernel);
 	jit_histories_free(&loader.jitdumps);
 	free(loader.events.at);
+	hash_free(&loader.exits);
 	hash_free(&loader.pmus);
 	recording->schedule.complete &= !loader.switch_lacks_place;
 	schedule_sort(&recording->schedule);
