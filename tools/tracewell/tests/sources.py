@@ -133,6 +133,12 @@ def test_sources_debug_files_come_from_debuginfod_only_if_asked():
     assert "app.so+0x" in output and "cannot fetch debug files" in errors, errors
 
 
+def test_sources_a_function_is_chosen_though_its_result_has_its_name():
+    source = "struct parsed {}; template<class T> T parse() { return {}; }\n"
+    build(source + "template parsed parse<parsed>(); template int parse<int>();", "g++")
+    same(len(rows("report", "--function=parse")), 2)
+
+
 def on_terminal(width, *args):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))

@@ -80,8 +80,8 @@ char *name_shorten(const char *name, size_t width)
 bool name_matches(const char *name, const char *typed)
 {
 	size_t len = strlen(typed);
-	char *bare, *found;
-	bool matches;
+	bool matches = false;
+	char *bare;
 
 	if (!strncmp(name, typed, len) && (!name[len] || name[len] == '('))
 		return true;
@@ -89,9 +89,9 @@ bool name_matches(const char *name, const char *typed)
 		return false;
 	/* What is left is "RESULT NAME const", of which only NAME is always there. */
 	bare = name_fold(name, 0, NULL);
-	found = strstr(bare, typed);
-	matches = found && (found == bare || found[-1] == ' ') &&
-		  (!found[len] || starts_with(found + len, " const"));
+	for (const char *at = bare; *at && !matches; at++)
+		matches = (at == bare || at[-1] == ' ') && starts_with(at, typed) &&
+			  (!at[len] || starts_with(at + len, " const"));
 	free(bare);
 	return matches;
 }
