@@ -13,9 +13,12 @@
 
 #define OPEN_FOLDERS 8
 
+/* A binary or a jitdump may be more private than the recording. */
+#define FILE_MODE   0600
+#define FOLDER_MODE 0700
+
 struct packer {
 	const char *folder;
-	mode_t mode; /* of files; nobody may read them who could not read the recording */
 	struct hash written;
 	u64 binaries, missing;
 	bool failed;
@@ -33,22 +36,17 @@ static void packer_fail(struct packer *packer, const char *verb, const char *pat
 	packer->failed = true;
 }
 
-static mode_t folder_mode(const struct packer *packer)
-{
-	return 0700 | packer->mode | (packer->mode & 0044) >> 2;
-}
-
 /* Each put_ function frees @path. */
 static void put_folder(struct packer *packer, char *path)
 {
-	if (mkdir(path, folder_mode(packer)) && errno != EEXIST)
+	if (mkdir(path, FOLDER_MODE) && errno != EEXIST)
 		packer_fail(packer, "make", path);
 	free(path);
 }
 
 static void put_bytes(struct packer *packer, char *path, struct span bytes)
 {
-	int fd = packer->failed ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL, packer->mode);
+	int fd = packer->failed ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL, FILE_MODE);
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
 
 	if (!file || (bytes.size && !fwrite(bytes.data, bytes.size, 1, file)))
@@ -213,16 +211,6 @@ static void bundle_on_reset(void *shared)
 {
 }
 
-static mode_t mode_of(const char *input)
-{
-	char *inner = concat(input, "/" BUNDLE_RECORDING, NULL);
-	struct stat status;
-	bool found = strcmp(input, "-") && (!stat(inner, &status) || !stat(input, &status));
-
-	free(inner);
-	return 0600 | (found && S_ISREG(status.st_mode) ? status.st_mode & 0044 : 0);
-}
-
 static bool bundle_session(struct packer *packer, struct session *session)
 {
 	struct visitor visitor = { .branch = bundle_on_branch,
@@ -233,7 +221,7 @@ static bool bundle_session(struct packer *packer, struct session *session)
 	session_decode(session, &visitor);
 	if (session_failure(session))
 		return session_summarise(session);
-	if (mkdir(packer->folder, folder_mode(packer)))
+	if (mkdir(packer->folder, FOLDER_MODE))
 		return complain("cannot make %s: %s", packer->folder, strerror(errno));
 	gather_all(packer, &session->recording);
 	if (packer->failed) {
@@ -265,7 +253,6 @@ int cmd_bundle(int argc, char **argv)
 		return STATUS_UNUSABLE;
 	}
 	packer.folder = options.output;
-	packer.mode = mode_of(options.inputs.at[0]);
 	options.output = NULL;
 	sessions_open(&sessions, &options, TRACE_NONE);
 	return bundle_session(&packer, sessions.all.at[0]) ? STATUS_DONE : STATUS_UNUSABLE;

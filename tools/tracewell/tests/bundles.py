@@ -97,7 +97,6 @@ def test_bundle_keeps_the_verdicts_on_files():
 
 def test_bundle_overwrites_nothing_and_leaves_nothing_if_it_fails():
     record("perf.data", Program("app", LOOP), 3)
-    os.chmod("perf.data", 0o600)
     os.mkdir("folder")
     os.symlink("nowhere", "link")
     before = sorted(os.listdir())
@@ -111,9 +110,22 @@ def test_bundle_overwrites_nothing_and_leaves_nothing_if_it_fails():
     tool("bundle", "-i-", "-opiped", stdin=Path("perf.data").read_bytes())
     tool("bundle", "-ipiped", "-oagain")
     same(rows("report", "-iagain"), rows("report"))
-    same({path.stat().st_mode & 0o077 for path in Path("again").glob("**/*")}, {0})
     Path("again/tracewell-bundle").write_text("format 2\n")
     assert "later release" in tool("report", "-iagain", status=1)[1]
+
+
+def test_bundle_is_the_remedy_for_a_recording_of_another_machine():
+    record("perf.data", Program("app", LOOP), 3, path="/gone/app")
+    os.remove("app")
+    assert "tracewell bundle" in tool("report", status=1)[1]
+
+
+def test_bundle_does_not_publish_a_private_binary():
+    record("perf.data", Program("app", LOOP), 3)
+    os.chmod("perf.data", 0o644)
+    os.chmod("app", 0o700)
+    tool("bundle", "-o", "kept")
+    same({path.stat().st_mode & 0o077 for path in (Path("kept"), *Path("kept").rglob("*"))}, {0})
 
 
 def test_bundle_of_format_1_opens():
