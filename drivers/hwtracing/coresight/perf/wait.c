@@ -23,6 +23,9 @@
 #define PATIENCE      NSEC_PER_SEC
 #define SAMPLE_PERIOD (20 * NSEC_PER_MSEC)
 
+/* A timer that is later than this shows that the machine stood still, and the reader with it. */
+#define MAX_LATENESS (10 * NSEC_PER_MSEC)
+
 /* The timer slows down as a wait goes on, and so makes it an eighth longer at most. */
 #define MIN_POLL_DELAY (100 * NSEC_PER_USEC)
 #define MAX_POLL_DELAY NSEC_PER_MSEC
@@ -39,7 +42,8 @@
  * @wait: the pointers in it are good while @sleeping is linked
  * @sleeping: among the recording's sleepers; whoever wakes the task unlinks it
  * @asleep_since: when it fell asleep, until that sleep has its record; else 0
- * @patient_since: when it began to wait, or last saw its session get a turn
+ * @patient_since: when it began to wait, or last saw its session get a turn, by the clock of
+ *	its recording's patience
  * @sequence: that of its session then
  */
 struct tw_waiter {
@@ -69,7 +73,7 @@ static u64 tw_wait_sample_readers(struct tw_recording *recording)
 		position += tw_reader_position(reader);
 	if (position != recording->position) {
 		recording->position = position;
-		recording->progress = ktime_get_mono_fast_ns();
+		recording->progress = READ_ONCE(recording->patience);
 		recording->reader_gone = false;
 	}
 	return recording->progress;
@@ -164,12 +168,15 @@ static enum hrtimer_restart tw_wait_poll(struct hrtimer *timer)
 	u64 now;
 
 	guard(raw_spinlock)(&recording->sleep_lock);
-	now = max(ktime_get_mono_fast_ns(), recording->newest);
+	now = max3(ktime_get_mono_fast_ns(), recording->newest, recording->polled);
+	WRITE_ONCE(recording->patience,
+		   recording->patience + min_t(u64, now - recording->polled, MAX_LATENESS));
+	recording->polled = now;
 	while (!list_empty(&recording->sleepers) && count++ < SLEEPERS_PER_POLL) {
 		struct tw_waiter *waiter = list_first_entry(&recording->sleepers, struct tw_waiter,
 							    sleeping);
 
-		if (tw_waiter_should_wake(waiter, now))
+		if (tw_waiter_should_wake(waiter, recording->patience))
 			tw_waiter_wake(waiter);
 		else
 			list_move_tail(&waiter->sleeping, &still_asleep);
@@ -195,13 +202,15 @@ static void tw_waiter_join_sleepers(struct tw_waiter *waiter, const struct tw_wa
 		return;
 	recording->newest = ktime_get_mono_fast_ns();
 	if (wait->cause != waiter->wait.cause)
-		waiter->patient_since = recording->newest;
+		waiter->patient_since = recording->patience;
 	waiter->wait = *wait;
 	waiter->asleep_since = recording->newest;
 	list_add_tail(&waiter->sleeping, &recording->sleepers);
-	if (!recording->polling)
-		hrtimer_start(&recording->timer, MIN_POLL_DELAY, HRTIMER_MODE_REL_HARD);
+	if (recording->polling)
+		return;
 	recording->polling = true;
+	recording->polled = recording->newest;
+	hrtimer_start(&recording->timer, MIN_POLL_DELAY, HRTIMER_MODE_REL_HARD);
 }
 
 /* A vCPU's thread is frozen here with the mutex of its own vCPU, which no suspend needs. */

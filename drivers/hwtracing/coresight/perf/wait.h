@@ -33,7 +33,7 @@ struct tw_wait_for {
  * @lock: guards the members from here to @sleep_lock, and nests inside the scheduler's locks
  * @readers: of its AUX buffers
  * @position: the sum of theirs, when last seen
- * @progress: when that was last seen to change
+ * @progress: when that was last seen to change, by @patience
  * @reader_gone: a task has given up waiting for the reader, who has read nothing since
  * @waiters: those that are queued, by task
  * @nr_waiters: how many; also read with no lock
@@ -45,7 +45,9 @@ struct tw_wait_for {
  * @timer: looks at them in turn
  * @polling: @timer will run again
  * @newest: when the last of them fell asleep
- * @sampled: when @position was last read for them
+ * @polled: when @timer last ran or was started
+ * @patience: a clock that runs only while @timer does, in nanoseconds
+ * @sampled: when @position was last read for them, by that clock
  */
 struct tw_recording {
 	struct list_head node;
@@ -70,6 +72,8 @@ struct tw_recording {
 	struct hrtimer timer;
 	bool polling;
 	u64 newest;
+	u64 polled;
+	u64 patience;
 	u64 sampled;
 };
 
