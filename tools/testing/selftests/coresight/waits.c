@@ -12,7 +12,6 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "lib/files.h"
@@ -272,59 +271,32 @@ static void needs_the_right_to_stop_the_task(void)
 	expect(child_passed(spawn(record_as_stranger)));
 }
 
-static void become_real_time(pid_t who, int priority)
-{
-	expect(!sched_setscheduler(who, SCHED_FIFO, &(struct sched_param){ priority }));
-}
-
 /* A recording that does not wait. */
 static void hold_the_sink(void)
 {
 	struct event held = prepare(NULL, THIS_THREAD, other_cpu, MIB);
 
 	pin(other_cpu);
-	become_real_time(0, 1);
 	event_enable(&held);
-	shared->signalled = true;
-	while (!shared->rounds)
+	for (;;)
 		collect(&held, &haul);
 }
 
-/*
- * After most of a second, the scheduler gives other tasks a moment on the holder's CPU, and so frees the
- * sink. This process keeps the waiter off its CPU until that is over.
- */
+/* The waiter gets the sink whenever the holder is preempted, and gives it back when it sleeps. */
 static void runs_on_beside_one_that_does_not_wait(void)
 {
-	struct perf_event_attr attr = chosen_attr();
-	struct timespec began, now;
-	pid_t holder;
-
-	write_for_now("/proc/sys/kernel/sched_rt_runtime_us", "-1");
-	start(loop);
-	expect_eq(event_open(&event, &attr, task, cpu), 0);
-	event_map(&event, RING, MIB, false);
+	start(doze);
+	record(chosen_attr(), 256 * KIB, MIB);
 	pin(cpu);
-	holder = spawn(hold_the_sink);
-	while (!shared->signalled)
-		nap();
-	become_real_time(0, 2);
-	become_real_time(task, 1);
-	event_enable(&event);
-	while (!is_waiting())
-		nap();
-	shared->go = true;
-	clock_gettime(CLOCK_MONOTONIC, &began);
-	do
-		clock_gettime(CLOCK_MONOTONIC, &now);
-	while (now.tv_sec < began.tv_sec + 2 + (now.tv_nsec < began.tv_nsec));
-
-	while (!shared->rounds)
-		nap();
-	expect(!kill(task, SIGKILL) && child_passed(holder));
-	collect(&event, &haul);
-	expect(haul.causes & 1 << TW_HOLE_BUSY);
+	spawn(hold_the_sink);
+	while (!haul.holes) {
+		usleep(20000);
+		collect(&event, &haul);
+	}
+	expect_eq(haul.causes, 1 << TW_HOLE_BUSY);
 	expect(haul.microseconds_waited >= 1000000);
+	for (unsigned int rounds = shared->rounds + 3; shared->rounds < rounds;)
+		nap();
 }
 
 static void *loop_in_thread(void *unused)
