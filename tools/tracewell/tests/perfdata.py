@@ -104,7 +104,8 @@ class Recording:
     def bare_switch(self, way, tid, time, cpu=0):
         """As perf has them for cs_etm: from a second event, with no CPU."""
         self.bare_switches = True
-        self.records.append(record(14, pack("<iiQQ", tid, tid, time, 2 + cpu), (way == "out") << 13))
+        trailer = pack("<iiQQ", tid, tid, time, 2 + cpu)
+        self.records.append(record(14, trailer, (way == "out") << 13))
 
     def id_index(self):
         self.records.append(record(69, words(2, 2, 0, 0, -1, 3, 1, 1, -1)))

@@ -14,13 +14,10 @@
 VISIBLE_IF_KUNIT struct page *tw_reader_get_control_page(struct perf_event *event,
 							 size_t *data_size)
 {
-	KUNIT_STATIC_STUB_REDIRECT(tw_reader_get_control_page, event, data_size);
-	VMA_ITERATOR(iterator, current->mm, 0);
 	struct vm_area_struct *vma;
 
-	mmap_assert_locked(current->mm);
-	for_each_vma(iterator, vma)
-	{
+	KUNIT_STATIC_STUB_REDIRECT(tw_reader_get_control_page, event, data_size);
+	for (vma = find_vma(current->mm, 0); vma; vma = find_vma(current->mm, vma->vm_end)) {
 		struct page *page;
 
 		if (!vma->vm_file || vma->vm_file->private_data != event || vma->vm_pgoff)

@@ -270,8 +270,9 @@ static struct tw_waiter *tw_wait_find_own(struct tw_recording *recording)
 {
 	struct tw_waiter *waiter;
 
-	hash_for_each_possible(recording->waiters, waiter, node,
-			       (unsigned long)current) if (waiter->task == current) return waiter;
+	hash_for_each_possible(recording->waiters, waiter, node, (unsigned long)current)
+		if (waiter->task == current)
+			return waiter;
 	return NULL;
 }
 
@@ -459,8 +460,8 @@ static struct task_struct *tw_wait_find_any(void)
 
 	list_for_each_entry(recording, &tw_recordings, node) {
 		guard(raw_spinlock_irq)(&recording->lock);
-		hash_for_each(recording->waiters, bucket, waiter,
-			      node) return get_task_struct(waiter->task);
+		hash_for_each(recording->waiters, bucket, waiter, node)
+			return get_task_struct(waiter->task);
 	}
 	return NULL;
 }

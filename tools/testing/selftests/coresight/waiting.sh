@@ -8,10 +8,10 @@
 PARANOID=/proc/sys/kernel/perf_event_paranoid
 USERS=(60001 60002 60003)
 chmod 777 .
+mkdir -m 777 "${USERS[@]}"
 
 # as USER COMMAND...: in a folder of that user's own.
 as() {
-	mkdir -p -m 777 "$1"
 	(cd "$1" && exec setpriv --reuid "$1" --regid "$1" --clear-groups env HOME="$PWD" "${@:2}")
 }
 
@@ -59,7 +59,6 @@ every_cpu() {
 }
 
 slow_reader() {
-	mkdir -p -m 777 60001
 	record 60001 -o - "$workload" a=1000000 | "$workload" slow-copy >60001/perf.data
 	expect_whole 60001 1000000
 	grep '^waited for perf,.*-m,SIZE' 60001/info.csv
@@ -70,15 +69,14 @@ waits_show() {
 	taskset -c "${cpus[0]}" "${RECORD[@]}" -q -e cs_etm//u -m ,32K chrt -f 1 "$workload" a=30000
 	expect_no_holes
 	tracewell export --format chrome | grep -cF '[waiting for perf]'
-	perf report --stdio --itrace=i10000i --sort symbol >report 2>&1
-	grep loop_a report
-	if grep -E 'AUX data|chunks|Lost Samples: [1-9]|CS ETM: ' report; then false; fi
+	perf report --stdio --itrace=i10000i --sort symbol >shown 2>&1
+	grep loop_a shown
+	if grep -E 'AUX data|chunks|Lost Samples: [1-9]|CS ETM: ' shown; then false; fi
 }
 
 # The threads share two CPUs, so that they often follow each other with no word to the driver.
 container() {
 	taskset -pc "${cpus[0]},${cpus[-1]}" $BASHPID
-	mkdir -p -m 777 60001
 	cd 60001
 	unshare --pid --fork --mount-proc setpriv --reuid 60001 --regid 60001 --clear-groups \
 		env HOME="$PWD" "${RECORD[@]}" -q -e cs_etm//u "$workload" threads=6 | sort >ran
