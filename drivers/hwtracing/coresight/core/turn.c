@@ -55,15 +55,17 @@ bool tw_turn_is_anothers(struct tw_device *device, const struct tw_session *sess
 
 static bool tw_turn_is_free(const struct tw_path *path)
 {
-	for (unsigned int hop = 1; hop < path->nr_hops; hop++) {
+	bool free = true;
+
+	for (unsigned int hop = 1; free && hop < path->nr_hops; hop++) {
 		struct tw_device *device = path->hops[hop].device;
 
-		guard(raw_spinlock)(&device->hold_lock);
-		if ((atomic_read(&device->holds) && device->holder != path->session) ||
-		    tw_turn_is_anothers(device, path->session))
-			return false;
+		raw_spin_lock(&device->hold_lock);
+		free = (!atomic_read(&device->holds) || device->holder == path->session) &&
+		       !tw_turn_is_anothers(device, path->session);
+		raw_spin_unlock(&device->hold_lock);
 	}
-	return true;
+	return free;
 }
 
 /* Returns true if the path can be enabled now. Otherwise the caller should ask again soon. */
@@ -83,12 +85,12 @@ bool tw_turn_request(const struct tw_path *path)
 	for (unsigned int hop = 1; request.ticket && hop < path->nr_hops; hop++) {
 		struct tw_device *device = path->hops[hop].device;
 
-		guard(raw_spinlock)(&device->hold_lock);
+		raw_spin_lock(&device->hold_lock);
 		if (!tw_turn_is_requested(device, now))
 			device->turn_end = now + TURN_NS;
-		else if (tw_turn_precedes(&device->request, &request))
-			continue;
-		device->request = request;
+		if (!device->request.ticket || !tw_turn_precedes(&device->request, &request))
+			device->request = request;
+		raw_spin_unlock(&device->hold_lock);
 	}
 	return false;
 }
@@ -103,9 +105,10 @@ void tw_turn_begin(const struct tw_path *path)
 	for (unsigned int hop = 1; hop < path->nr_hops; hop++) {
 		struct tw_device *device = path->hops[hop].device;
 
-		guard(raw_spinlock)(&device->hold_lock);
+		raw_spin_lock(&device->hold_lock);
 		if (device->request.ticket == ticket)
 			WRITE_ONCE(device->request.ticket, 0);
+		raw_spin_unlock(&device->hold_lock);
 	}
 }
 

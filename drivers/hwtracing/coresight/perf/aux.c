@@ -566,14 +566,15 @@ static noinline bool tw_backlog_begin(struct tw_aux_output *output, struct tw_se
 
 	if (!recording || !tw_cs_aux_reader(output, recording))
 		return false;
-	guard(raw_spinlock)(&recording->lock);
 	backlog->session = session;
 	backlog->buffer = buffer;
 	backlog->part = (u32)atomic_inc_return(&last_piece) << TW_PART_BITS;
 	if (!tw_backlog_write_part(backlog, output))
 		return false;
 	tw_buffer_keep(buffer);
+	raw_spin_lock(&recording->lock);
 	list_add_tail(&backlog->node, &recording->backlogs);
+	raw_spin_unlock(&recording->lock);
 	return true;
 }
 
@@ -594,23 +595,26 @@ bool tw_cs_aux_write_backlogs(struct tw_aux_output *output, struct tw_slot *slot
 	struct tw_cs_aux *cs = tw_cs_aux_of(output->aux);
 	struct tw_recording *recording = cs->recording;
 	struct tw_backlog *backlog, *next;
+	bool has_more;
 
 	if (!tw_cs_aux_has_backlogs(cs) || tw_sink_has(tw_path_sink(slot->path), TW_SINK_RAW))
 		return false;
 	tw_cs_aux_write_id(output, slot);
-	guard(raw_spinlock)(&recording->lock);
+	raw_spin_lock(&recording->lock);
 	list_for_each_entry_safe(backlog, next, &recording->backlogs, node) {
 		if (!tw_aux_reopen(output) || tw_cs_aux_has_late_sink(cs) ||
 		    tw_reader_lacks_data_room(&cs->reader) ||
 		    (backlog->buffer->length > tw_cs_aux_capacity(output) &&
 		     tw_backlog_can_wait(cs)))
-			return true;
+			break;
 		if (tw_backlog_write_part(backlog, output) && backlog->buffer->length &&
 		    backlog->part % BIT(TW_PART_BITS))
-			return true;
+			break;
 		tw_backlog_end(backlog);
 	}
-	return false;
+	has_more = !list_empty(&recording->backlogs);
+	raw_spin_unlock(&recording->lock);
+	return has_more;
 }
 
 /* For an event that closes, and so may free @session. */
@@ -618,10 +622,11 @@ void tw_cs_aux_drop_backlogs(struct tw_recording *recording, const struct tw_ses
 {
 	struct tw_backlog *backlog, *next;
 
-	guard(raw_spinlock_irq)(&recording->lock);
+	raw_spin_lock_irq(&recording->lock);
 	list_for_each_entry_safe(backlog, next, &recording->backlogs, node)
 		if (backlog->session == session)
 			tw_backlog_end(backlog);
+	raw_spin_unlock_irq(&recording->lock);
 }
 
 /* Pieces */

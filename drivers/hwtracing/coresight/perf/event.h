@@ -52,7 +52,7 @@ struct tw_event {
 
 /**
  * struct tw_backlog - what is left of a piece of trace that did not fit into an AUX buffer
- * @node: in the list of its recording, whose lock guards all this
+ * @node: in the list of its recording, whose lock then guards all this
  * @session: which keeps @buffer meanwhile
  * @buffer: the trace
  * @part: the value for the mark of its next part

@@ -82,8 +82,9 @@ EXPORT_SYMBOL_IF_KUNIT(tw_rotate_init);
 /* Has even a quiet sink polled before a sudden burst can add @bytes to it. */
 void tw_rotate_poll_within(struct tw_session *session, size_t bytes)
 {
-	guard(raw_spinlock_irq)(&session->sink->run_lock);
+	raw_spin_lock_irq(&session->sink->run_lock);
 	tw_rotation_of(session)->pace.max_delay = tw_pace_time_for(bytes, BURST_RATE);
+	raw_spin_unlock_irq(&session->sink->run_lock);
 }
 
 /* Begins a rendezvous, and interrupts every CPU for it but @caller. */

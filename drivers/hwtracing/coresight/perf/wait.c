@@ -81,15 +81,17 @@ static u64 tw_wait_sample_readers(struct tw_recording *recording)
 
 void tw_wait_add_reader(struct tw_recording *recording, struct tw_reader *reader)
 {
-	guard(raw_spinlock_irqsave)(&recording->lock);
+	raw_spin_lock_irq(&recording->lock);
 	list_add(&reader->node, &recording->readers);
+	raw_spin_unlock_irq(&recording->lock);
 }
 
 /* Afterwards, no waiter looks at the reader's control page. */
 void tw_wait_remove_reader(struct tw_recording *recording, struct tw_reader *reader)
 {
-	scoped_guard(raw_spinlock_irqsave, &recording->lock)
-		list_del_init(&reader->node);
+	raw_spin_lock_irq(&recording->lock);
+	list_del_init(&reader->node);
+	raw_spin_unlock_irq(&recording->lock);
 	tw_wait_wake_all(recording);
 }
 
@@ -134,14 +136,17 @@ static bool tw_waiter_gives_up_on_turn(struct tw_waiter *waiter, u64 now)
 static bool tw_waiter_gives_up_on_reader(struct tw_waiter *waiter, u64 now)
 {
 	struct tw_recording *recording = waiter->recording;
+	bool gone;
 
-	guard(raw_spinlock)(&recording->lock);
+	raw_spin_lock(&recording->lock);
 	if (recording->reader_gone || now - recording->sampled >= SAMPLE_PERIOD) {
 		recording->sampled = now;
 		if (now >= max(waiter->patient_since, tw_wait_sample_readers(recording)) + PATIENCE)
 			recording->reader_gone = true;
 	}
-	return recording->reader_gone;
+	gone = recording->reader_gone;
+	raw_spin_unlock(&recording->lock);
+	return gone;
 }
 
 static bool tw_waiter_should_wake(struct tw_waiter *waiter, u64 now)
@@ -167,7 +172,7 @@ static enum hrtimer_restart tw_wait_poll(struct hrtimer *timer)
 	LIST_HEAD(still_asleep);
 	u64 now;
 
-	guard(raw_spinlock)(&recording->sleep_lock);
+	raw_spin_lock(&recording->sleep_lock);
 	now = max3(ktime_get_mono_fast_ns(), recording->newest, recording->polled);
 	WRITE_ONCE(recording->patience,
 		   recording->patience + min_t(u64, now - recording->polled, MAX_LATENESS));
@@ -189,6 +194,7 @@ static enum hrtimer_restart tw_wait_poll(struct hrtimer *timer)
 			      clamp_t(u64, (now - recording->newest) / 8, MIN_POLL_DELAY,
 				      MAX_POLL_DELAY),
 			      HRTIMER_MODE_REL_HARD);
+	raw_spin_unlock(&recording->sleep_lock);
 	return HRTIMER_NORESTART;
 }
 
@@ -197,7 +203,7 @@ static void tw_waiter_join_sleepers(struct tw_waiter *waiter, const struct tw_wa
 {
 	struct tw_recording *recording = waiter->recording;
 
-	guard(raw_spinlock)(&recording->sleep_lock);
+	lockdep_assert_held(&recording->sleep_lock);
 	if (list_empty_careful(&wait->reader->node))
 		return;
 	recording->newest = ktime_get_mono_fast_ns();
@@ -240,8 +246,9 @@ int tw_wait_reserve(struct tw_recording *recording)
 
 	if (!waiter)
 		return -ENOMEM;
-	guard(raw_spinlock_irqsave)(&recording->lock);
+	raw_spin_lock_irq(&recording->lock);
 	hlist_add_head(&waiter->node, &recording->spares);
+	raw_spin_unlock_irq(&recording->lock);
 	return 0;
 }
 
@@ -259,10 +266,10 @@ void tw_wait_unreserve(struct tw_recording *recording)
 {
 	struct tw_waiter *waiter;
 
-	scoped_guard(raw_spinlock_irqsave, &recording->lock) {
-		waiter = tw_wait_take_spare(recording);
-		recording->surplus += !waiter;
-	}
+	raw_spin_lock_irq(&recording->lock);
+	waiter = tw_wait_take_spare(recording);
+	recording->surplus += !waiter;
+	raw_spin_unlock_irq(&recording->lock);
 	kfree(waiter);
 }
 
@@ -281,7 +288,7 @@ static struct tw_waiter *tw_waiter_release(struct tw_waiter *waiter)
 {
 	struct tw_recording *recording = waiter->recording;
 
-	guard(raw_spinlock)(&recording->lock);
+	lockdep_assert_held(&recording->lock);
 	hash_del(&waiter->node);
 	WRITE_ONCE(recording->nr_waiters, recording->nr_waiters - 1);
 	if (recording->surplus) {
@@ -312,12 +319,14 @@ static void tw_waiter_work(struct callback_head *work)
 		wait = recording->retry(recording, waiter->asleep_since);
 		if (!wait.cause || tw_wait_is_needless())
 			break;
+		raw_spin_lock(&recording->sleep_lock);
 		tw_waiter_join_sleepers(waiter, &wait);
-		local_irq_enable();
+		raw_spin_unlock_irq(&recording->sleep_lock);
 		tw_waiter_sleep(waiter);
 	}
+	raw_spin_lock(&recording->lock);
 	waiter = tw_waiter_release(waiter);
-	local_irq_enable();
+	raw_spin_unlock_irq(&recording->lock);
 	kfree(waiter);
 	tw_recording_put(recording);
 }
@@ -351,30 +360,10 @@ static bool tw_wait_is_hopeless(struct tw_recording *recording, const struct tw_
 	return recording->reader_gone;
 }
 
-/**
- * tw_wait_queue() - have the current task wait on its way to user space
- * @recording: of its event
- * @wait: why
- *
- * This is safe inside the scheduler.
- *
- * Return: true if the task will run no user code before @recording->retry has let it.
- */
-bool tw_wait_queue(struct tw_recording *recording, const struct tw_wait_for *wait)
+static bool tw_wait_queue_spare(struct tw_recording *recording)
 {
-	struct tw_waiter *waiter;
+	struct tw_waiter *waiter = tw_wait_take_spare(recording);
 
-	if (tw_wait_is_needless())
-		return true;
-	if (!tw_wait_may_stop_current(recording))
-		return false;
-
-	guard(raw_spinlock)(&recording->lock);
-	if (tw_wait_is_hopeless(recording, wait))
-		return false;
-	if (tw_wait_find_own(recording))
-		return true;
-	waiter = tw_wait_take_spare(recording);
 	if (!waiter)
 		return false;
 	*waiter = (struct tw_waiter){ .recording = recording, .task = current };
@@ -387,14 +376,40 @@ bool tw_wait_queue(struct tw_recording *recording, const struct tw_wait_for *wai
 	return true;
 }
 
+/**
+ * tw_wait_queue() - have the current task wait on its way to user space
+ * @recording: of its event
+ * @wait: why
+ *
+ * This is safe inside the scheduler.
+ *
+ * Return: true if the task will run no user code before @recording->retry has let it.
+ */
+bool tw_wait_queue(struct tw_recording *recording, const struct tw_wait_for *wait)
+{
+	bool queued;
+
+	if (tw_wait_is_needless())
+		return true;
+	if (!tw_wait_may_stop_current(recording))
+		return false;
+
+	raw_spin_lock(&recording->lock);
+	queued = !tw_wait_is_hopeless(recording, wait) &&
+		 (tw_wait_find_own(recording) || tw_wait_queue_spare(recording));
+	raw_spin_unlock(&recording->lock);
+	return queued;
+}
+
 /* Returns the flags for the record of a sleep that has just ended, or 0. */
 u64 tw_wait_take_mark(struct tw_recording *recording)
 {
 	struct tw_waiter *waiter;
 	u64 slept;
 
-	scoped_guard(raw_spinlock, &recording->lock)
-		waiter = tw_wait_find_own(recording);
+	raw_spin_lock(&recording->lock);
+	waiter = tw_wait_find_own(recording);
+	raw_spin_unlock(&recording->lock);
 	if (!waiter || !waiter->asleep_since ||
 	    (!list_empty_careful(&waiter->sleeping) && !fatal_signal_pending(current)))
 		return 0;
@@ -455,15 +470,17 @@ void tw_recording_put(struct tw_recording *recording)
 static struct task_struct *tw_wait_find_any(void)
 {
 	struct tw_recording *recording;
+	struct task_struct *task = NULL;
 	struct tw_waiter *waiter;
 	unsigned int bucket;
 
 	list_for_each_entry(recording, &tw_recordings, node) {
-		guard(raw_spinlock_irq)(&recording->lock);
+		raw_spin_lock_irq(&recording->lock);
 		hash_for_each(recording->waiters, bucket, waiter, node)
-			return get_task_struct(waiter->task);
+			task = task ?: get_task_struct(waiter->task);
+		raw_spin_unlock_irq(&recording->lock);
 	}
-	return NULL;
+	return task;
 }
 
 /*
