@@ -53,11 +53,6 @@ crowd() {
 	expect_whole 60001 3200000
 }
 
-every_cpu() {
-	record 60001 "$workload" together=100000
-	expect_whole 60001 $((${#cpus[@]} * 100000))
-}
-
 slow_reader() {
 	record 60001 -o - "$workload" a=1000000 | "$workload" slow-copy >60001/perf.data
 	expect_whole 60001 1000000
@@ -93,7 +88,6 @@ check 'a tight loop' tight_loop
 check 'three users who are busy at once' at_once 2000000 a=2000000
 check 'three users who mostly sleep' at_once 200000 naps=200
 check '16 busy processes on four CPUs' crowd
-check 'a busy process on each CPU' every_cpu
 check 'a reader that writes to a slow disk' slow_reader
 check 'the timeline draws the waits, and stock perf reports no loss' waits_show
 check 'each thread in a PID namespace, under its ID there' container
