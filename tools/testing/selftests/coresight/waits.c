@@ -145,7 +145,7 @@ static void follows_the_choice(void)
 	read_when_waiting(ROUNDS);
 	event_disable(&event);
 	collect(&event, &haul);
-	expect_eq(!haul.holes, choice->waits);
+	expect_eq(haul.causes, choice->waits ? 0 : haul.causes | 1 << TW_HOLE_NO_ROOM);
 	expect_eq(!!haul.waits, choice->waits);
 }
 

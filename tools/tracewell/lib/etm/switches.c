@@ -7,7 +7,7 @@ struct scan {
 	struct time_marks *marks;
 };
 
-/* A clock of unstated source must put the timestamp where the records put its fragment. */
+/* Returns 0 unless the timestamp is in perf's clock. */
 static u64 switches_time(const struct scan *scan, u8 id, u64 timestamp)
 {
 	const struct metadata *metadata = &scan->recording->metadata;
@@ -16,10 +16,7 @@ static u64 switches_time(const struct scan *scan, u8 id, u64 timestamp)
 
 	if (fragment_unit(metadata, fragment, id)->virtual_time)
 		return fragment_ends_before(fragment, time) ? 0 : time;
-	return recording_has_time(scan->recording, fragment, time) &&
-			       time + CLOCK_SLACK >= fragment->start_time ?
-		       time :
-		       0;
+	return recording_has_time(scan->recording, fragment, time) ? time : 0;
 }
 
 static void switches_on_packet(void *context, u8 id, const struct packet *packet)
@@ -52,7 +49,9 @@ int switches_thread(const struct recording *recording, const struct fragment *fr
 {
 	size_t next = vec_count_up_to(&marks->all, index);
 	const struct time_mark *at = marks->all.at;
-	struct slice span = { cpu, fragment->start_time, fragment->end_time, UNKNOWN };
+	/* The CPUs of a shared sink trace on while one of them writes the record of the last piece. */
+	struct slice span = { cpu, fragment->raw ? fragment->start_time : 0, fragment->end_time,
+			      UNKNOWN };
 	u64 time = 0;
 
 	if (next && at[next - 1].index == index)
