@@ -168,7 +168,6 @@ static void read_rings(struct slot *slot)
 	/* It succeeds if there is more than zeros. */
 	count(slot->snapshot ? SNAPSHOT : RECORD, slot->pmu,
 	      head && memcmp(newest, newest + 1, page - 1));
-	count(WAIT, slot->pmu, has_waited(slot));
 	/* A reader can claim any place. */
 	control->aux_tail = one_in(16) ? head - below(2 * slot->aux_size) : head;
 	control->data_tail = one_in(16) ? random_bits() : control->data_head;
@@ -184,6 +183,24 @@ static void take_snapshot(struct slot *slot)
 	enable(slot);
 }
 
+/* A thread that waits for itself stands still for a second, so after a success this is rare. */
+static bool should_fall_behind(const struct slot *slot)
+{
+	return !strcmp(slot->pmu->name, "cs_etm") && race->turn == TASK_EVENTS &&
+	       one_in(race->tallies[WAIT][slot->pmu - pmus].succeeded ? 32 : 2);
+}
+
+static void fall_behind(struct slot *slot)
+{
+	struct perf_event_mmap_page *control = slot->rings.control;
+
+	control->data_tail = control->data_head;
+	control->aux_tail = control->aux_head - slot->aux_size / 4 * 3;
+	enable(slot);
+	nap();
+	count(WAIT, slot->pmu, has_waited(slot));
+}
+
 static void use_rings(struct slot *slot)
 {
 	pthread_mutex_lock(&slot->lock);
@@ -193,6 +210,8 @@ static void use_rings(struct slot *slot)
 		unmap(slot);
 	else if (slot->snapshot)
 		take_snapshot(slot);
+	else if (should_fall_behind(slot))
+		fall_behind(slot);
 	else
 		read_rings(slot);
 	pthread_mutex_unlock(&slot->lock);
