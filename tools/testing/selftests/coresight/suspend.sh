@@ -26,10 +26,12 @@ keeps() {
 	expect_no_holes
 }
 
-# The loop is frozen in mid-run, or while it waits for perf, which is frozen too.
+# The loop is frozen in mid-run, or while it waits for perf, which is frozen too. So small a ring has
+# no room for a burst that runs into the exit, hence the nap.
 busy_task() {
 	mkfifo started
-	"${RECORD[@]}" -q -e cs_etm//u --per-thread -m ,32K "$workload" give=started a=10000000 &
+	"${RECORD[@]}" -q -e cs_etm//u --per-thread -m ,32K "$workload" give=started a=10000000 \
+		nap &
 	: <started
 	suspend
 	wait $!

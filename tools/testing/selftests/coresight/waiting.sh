@@ -59,9 +59,11 @@ slow_reader() {
 	grep '^waited for perf,.*-m,SIZE' 60001/info.csv
 }
 
-# On one CPU, perf runs only while a real-time task waits.
+# On one CPU, perf runs only while a real-time task waits. A task cannot wait once it exits, and so
+# small a ring has no room for a last burst, so the nap comes in between.
 waits_show() {
-	taskset -c "${cpus[0]}" "${RECORD[@]}" -q -e cs_etm//u -m ,32K chrt -f 1 "$workload" a=30000
+	taskset -c "${cpus[0]}" "${RECORD[@]}" -q -e cs_etm//u -m ,32K chrt -f 1 "$workload" \
+		a=30000 nap
 	expect_no_holes
 	tracewell export --format chrome | grep -cF '[waiting for perf]'
 	perf report --stdio --itrace=i10000i --sort symbol >shown 2>&1
