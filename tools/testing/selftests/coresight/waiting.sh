@@ -66,7 +66,8 @@ waits_show() {
 		a=30000 nap
 	expect_no_holes
 	tracewell export --format chrome | grep -cF '[waiting for perf]'
-	perf report --stdio --itrace=i10000i --sort symbol >shown 2>&1
+	# A turn has four instructions, so an odd period samples them all.
+	perf report --stdio --itrace=i1001i --sort symbol 2>&1 | tee shown
 	grep loop_a shown
 	if grep -E 'AUX data|chunks|Lost Samples: [1-9]|CS ETM: ' shown; then false; fi
 }
