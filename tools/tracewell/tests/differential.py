@@ -201,6 +201,20 @@ def test_cached_paths_may_branch_from_one_binary_into_another():
     compare_with_single_packets(trace, [(first, 0, half), (second, half, 0x10000)])
 
 
+def test_units_that_differ_in_atoms_for_waits_share_no_path():
+    """With an atom for WFE, the first CPU leaves by the first return, and the second by the other."""
+    source = "wait: wfe\n cbz x0, far\n near: ret\n far: cbz x1, near\n other: ret"
+    program, recording, etm = Program("waits", source), Recording(), Etm()
+    recording.etm(idr2_of_0=0xA0001088)
+    recording.map(100, str(program.path), BASE, offset=program.offset)
+    trace = etm.start(BASE, cid=100) + (etm.atoms("ENE") + etm.address(BASE)) * 50
+    for cpu in 0, 1:
+        recording.aux(frames(0x10 + 2 * cpu, trace), cpu=cpu)
+    Path("perf.data").write_bytes(recording.as_file())
+    counts = {row["symbol"]: int(row["count"]) for row in rows("report", "-j1")}
+    same(counts, {"wait": 200, "near": 50, "far": 50, "other": 50})
+
+
 def test_random_programs_agree_with_opencsd():
     for seed in range(8):
         compare(seed, 5000, raw=seed % 2, return_stack=seed % 4 > 1, etm=CompactEtm())

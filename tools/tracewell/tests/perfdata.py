@@ -68,7 +68,8 @@ class Recording:
         } | ids
         values = [version, PMU << 32 | len(cpus), 0]
         for cpu in cpus:
-            unit = [flags(CONFIG, config), 0x10 + 2 * cpu, ids["idr0"], ids["idr1"], ids["idr2"]]
+            idr2 = ids.get(f"idr2_of_{cpu}", ids["idr2"])
+            unit = [flags(CONFIG, config), 0x10 + 2 * cpu, ids["idr0"], ids["idr1"], idr2]
             magic, unit = 0x40, [*unit, depth, 0xCC, clock][: 8 if version else 7]
             if protocol == "ete":
                 magic, unit = 0x50, [*unit[:7], ids["devarch"], clock]

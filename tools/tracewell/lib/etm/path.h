@@ -18,12 +18,14 @@
 #define NO_TARGET 1 /* no A64 instruction has an odd address */
 /* Each execution of such a path shows that the code from its start on fits the trace. */
 #define PATH_CONFIRMS BIT(32)
+/* Its trace unit gives WFE and WFI an atom. The units of one machine may differ in that. */
+#define PATH_WAITS BIT(33)
 
 struct path_key {
 	u64 start;
 	u64 packets; /* up to eight atom packets, the first in the lowest byte */
 	u64 target; /* the address after them, if the visitor needs it; else NO_TARGET */
-	u64 maps; /* from code_cache_maps(), and perhaps PATH_CONFIRMS */
+	u64 maps; /* from code_cache_maps(), and the two flags above */
 };
 
 enum path_end {

@@ -21,7 +21,7 @@ struct parsed_path {
 
 struct shortcut {
 	struct walk *walk;
-	u32 maps;
+	u64 maps;
 	bool needs_targets;
 	/* The paths run from address to address, and so check the code by themselves. */
 	bool whole_runs;
@@ -176,6 +176,7 @@ static void shortcut_open(struct shortcut *shortcut, struct walk *walk)
 {
 	shortcut->walk = walk;
 	shortcut->maps = code_cache_maps(walk->cache, &walk->flow);
+	shortcut->maps |= walk->flow.unit->idr2 & TRCIDR2_WFXMODE ? PATH_WAITS : 0;
 	shortcut->needs_targets = walk->flow.worker->visitor->branch;
 	code_cache_claim(walk->cache, &walk->flow.context);
 }
