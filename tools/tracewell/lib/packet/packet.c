@@ -327,10 +327,9 @@ static inline enum packet_type parse_packet(const struct parser *parser, struct 
 		return type_if(parser_has_minor_version(parser, 3), PACKET_IGNORE);
 	case 0x71 ... 0x7f:
 		return PACKET_EVENT;
-	case 0x80: /* the context has not changed */
-		return PACKET_CONTEXT;
-	case 0x81:
-		parse_context(parser, data, packet);
+	case 0x80 ... 0x81: /* the first says that the context has not changed */
+		if (header & 1)
+			parse_context(parser, data, packet);
 		packet->address = parser->addresses[0];
 		return PACKET_CONTEXT;
 	case 0x82 ... 0x83:

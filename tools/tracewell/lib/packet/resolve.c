@@ -106,6 +106,40 @@ static void speculation_commit(struct resolver *resolver, u32 count)
 			resolver->speculative.len * sizeof(struct packet));
 }
 
+static void context_fill_ids(struct packet_context *context, const struct packet_context *older)
+{
+	context->context_id = context->has_context_id ? context->context_id : older->context_id;
+	context->vmid = context->has_vmid ? context->vmid : older->vmid;
+	context->has_context_id |= older->has_context_id;
+	context->has_vmid |= older->has_vmid;
+}
+
+/* Call this for each packet that is dropped, the newest first. */
+static void context_save(struct resolver *resolver, const struct packet *dropped)
+{
+	if (!dropped->has_context)
+		return;
+	if (resolver->has_dropped_context)
+		context_fill_ids(&resolver->dropped_context, &dropped->context);
+	else
+		resolver->dropped_context = dropped->context;
+	resolver->has_dropped_context = true;
+}
+
+/* A context packet leaves out what the one before it gave, even if that one never committed. */
+static void context_restore(struct resolver *resolver, struct packet *packet)
+{
+	if (!resolver->has_dropped_context ||
+	    !(packet->has_context || packet->type == PACKET_CONTEXT))
+		return;
+	if (packet->has_context)
+		context_fill_ids(&packet->context, &resolver->dropped_context);
+	else
+		packet->context = resolver->dropped_context;
+	packet->has_context = true;
+	resolver->has_dropped_context = false;
+}
+
 /* Drops the newest @count elements, with the addresses and contexts that followed them. */
 static void speculation_cancel(struct resolver *resolver, u32 count)
 {
@@ -114,10 +148,12 @@ static void speculation_cancel(struct resolver *resolver, u32 count)
 		struct packet *held = &resolver->speculative.at[at];
 		u32 elements = count_p0_elements(resolver, held);
 
-		if (elements > count)
+		if (elements > count) {
 			keep_oldest_atoms(&held->atoms, elements - count);
-		else if (!packet_is_neutral(held))
+		} else if (!packet_is_neutral(held)) {
+			context_save(resolver, held);
 			memmove(held, held + 1, (--resolver->speculative.len - at) * sizeof(*held));
+		}
 		count -= min(count, elements);
 	}
 	resolver->unseen -= min(count, resolver->unseen);
@@ -140,16 +176,11 @@ static void speculation_mispredict(struct resolver *resolver)
 
 static void speculation_hold(struct resolver *resolver, const struct packet *packet)
 {
-	*vec_push(&resolver->speculative) = *packet;
-	resolver->depth += count_p0_elements(resolver, packet);
-}
+	struct packet *held = vec_push(&resolver->speculative);
 
-static void speculation_reset(struct resolver *resolver)
-{
-	resolver->has_depth = false;
-	resolver->speculative.len = 0;
-	resolver->depth = 0;
-	resolver->unseen = 0;
+	*held = *packet;
+	context_restore(resolver, held);
+	resolver->depth += count_p0_elements(resolver, packet);
 }
 
 static void speculation_add(struct resolver *resolver, const struct packet *packet)
@@ -178,8 +209,11 @@ static void speculation_add(struct resolver *resolver, const struct packet *pack
 	case PACKET_OVERFLOW:
 	case PACKET_INCOMPLETE:
 	case PACKET_BAD:
-		speculation_reset(resolver);
+		/* Timestamps and syncs are not speculative, so those are left to pass on. */
+		speculation_cancel(resolver, UINT32_MAX);
+		speculation_commit(resolver, 0);
 		resolver->has_depth = packet->type != PACKET_BAD;
+		resolver->has_dropped_context &= resolver->has_depth;
 		sync_add(resolver, packet);
 		break;
 	default:

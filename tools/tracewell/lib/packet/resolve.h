@@ -30,6 +30,8 @@ struct resolver {
 	u32 depth; /* P0 elements that are neither committed nor cancelled */
 	u32 unseen; /* the oldest of those, which came before the first sync */
 	DECLARE_VEC(struct packet) speculative; /* oldest first */
+	bool has_dropped_context; /* the last context in the trace was cancelled or discarded */
+	struct packet_context dropped_context;
 
 	enum sync_state sync;
 	DECLARE_VEC(struct packet) position; /* the address and context of the open sync */
