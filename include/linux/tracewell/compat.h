@@ -85,20 +85,22 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #endif
 
 /*
- * Has the current task, which is not exiting, run @work before it next enters user space or a guest.
+ * Has @task run @work when it next returns to user space or a guest. Returns false if it is exiting.
  * Only some distributions export the function for this, and under KASAN it may allocate. So the work can
  * also be linked in directly, since the list takes new entries with no lock.
  */
-static inline void task_work_add_atomic(struct callback_head *work)
+static inline bool task_work_add_atomic(struct task_struct *task, struct callback_head *work)
 {
-	if (TW_HAVE_TASK_WORK_ADD && !IS_ENABLED(CONFIG_KASAN)) {
-		task_work_add(current, work, TWA_RESUME);
-		return;
-	}
-	do
-		work->next = READ_ONCE(current->task_works);
-	while (cmpxchg(&current->task_works, work->next, work) != work->next);
-	set_thread_flag(TIF_NOTIFY_RESUME);
+	if (TW_HAVE_TASK_WORK_ADD && !IS_ENABLED(CONFIG_KASAN))
+		return !task_work_add(task, work, TWA_RESUME);
+	do {
+		/* A task sets the flag before it closes its list, with a full barrier. */
+		work->next = smp_load_acquire(&task->task_works);
+		if (READ_ONCE(task->flags) & PF_EXITING)
+			return false;
+	} while (cmpxchg(&task->task_works, work->next, work) != work->next);
+	set_tsk_thread_flag(task, TIF_NOTIFY_RESUME);
+	return true;
 }
 
 /* Devices */

@@ -111,6 +111,9 @@ class Recording:
     def id_index(self):
         self.records.append(record(69, words(2, 2, 0, 0, -1, 3, 1, 1, -1)))
 
+    def thread_index(self, tid):
+        self.records.append(record(69, words(1, 1, 0, -1, tid)))
+
     def lost(self, time):
         self.now = time - 1
         self.add(2, words(1, 1))
@@ -131,13 +134,14 @@ class Recording:
     def hw_id(self, cpu, trace_id, sink):
         self.add(21, words(trace_id | sink << 8 | 1 << 56), cpu=cpu)
 
-    def aux(self, data, cpu=0, tid=-1, flag="none", payload=True, mark="none", value=0):
+    def aux(self, data, cpu=0, tid=-1, flag="none", payload=True, mark="none", value=0, by=None):
+        """`by` is the thread that ran as the record was written, if not the traced one."""
         ring = -1 if self.per_thread else cpu
         offset = self.heads[ring]
         self.heads[ring] += len(data)
         start = self.heads[ring] if "overwrite" in flag else offset
         bits = flags(AUX_FLAGS, flag) | MARKS.index(mark) << 52 | value << 16
-        self.add(11, words(start, len(data), bits), tid=tid, cpu=cpu)
+        self.add(11, words(start, len(data), bits), tid=by or tid, cpu=cpu)
         if payload:
             self.buffer(data, offset, ring, tid)
 
@@ -145,13 +149,14 @@ class Recording:
         self.now = until - 1
         self.aux(b"", cpu, tid, payload=False, mark=cause, value=microseconds)
 
-    def parts(self, data, cuts, cpus, tid=-1, lacks=None):
+    def parts(self, data, cuts, cpus, tid=-1, lacks=None, last_by=None):
         """One piece in parts, which end at the frames in `cuts` and go to the rings of `cpus`."""
         ends = [16 * int(cut) for cut in str(cuts).split("/")] + [len(data)]
         for index, cpu in enumerate(map(int, cpus.split("/"))):
             part = data[ends[index - 1] if index else 0 : ends[index]]
             mark = "last" if index == len(ends) - 1 else "part"
-            self.aux(part, cpu, tid, payload=index != lacks, mark=mark, value=7 << 8 | index)
+            by = last_by if mark == "last" else None
+            self.aux(part, cpu, tid, payload=index != lacks, mark=mark, value=7 << 8 | index, by=by)
 
     def hole(self, cause, cpu=0, tid=-1, flag="none", times=1):
         bits = flags(AUX_FLAGS, f"collision+{flag}") | HOLES.index(cause) << 48

@@ -219,7 +219,7 @@ static int tw_cs_aux_add_sink(struct tw_cs_aux *cs, struct tw_path *path)
 		return err;
 	entry->path = tw_path_get(path);
 	cs->nr_sinks++;
-	/* A task cannot wait once it exits, so its last piece should fit. */
+	/* Stock perf cannot join parts, so even a sudden burst should fit. */
 	if (tw_cs_aux_has_backlogs(cs))
 		tw_rotate_poll_within(session, ring->size / 4);
 	if (!tw_sink_has(sink, TW_SINK_DMA_WINDOW))
@@ -529,7 +529,7 @@ static void tw_cs_aux_no_room(struct tw_aux_output *output, struct tw_session *s
 
 /*
  * Stock perf cannot join parts, so none takes the room that is left while the reader is about to make
- * more. But a task that exits may be the last to write anything.
+ * more. But a task that exits fills it, for a reader who does not come back.
  */
 static bool tw_backlog_can_wait(const struct tw_cs_aux *cs)
 {
@@ -597,9 +597,11 @@ bool tw_cs_aux_write_backlogs(struct tw_aux_output *output, struct tw_slot *slot
 	struct tw_backlog *backlog, *next;
 	bool has_more;
 
-	if (!tw_cs_aux_has_backlogs(cs) || tw_sink_has(tw_path_sink(slot->path), TW_SINK_RAW))
+	if (!tw_cs_aux_has_backlogs(cs) ||
+	    (slot->path && tw_sink_has(tw_path_sink(slot->path), TW_SINK_RAW)))
 		return false;
-	tw_cs_aux_write_id(output, slot);
+	if (slot->path)
+		tw_cs_aux_write_id(output, slot);
 	raw_spin_lock(&recording->lock);
 	list_for_each_entry_safe(backlog, next, &recording->backlogs, node) {
 		if (!tw_aux_reopen(output) || tw_cs_aux_has_late_sink(cs) ||

@@ -104,6 +104,11 @@ static void tw_cpu_set_state(struct tw_cpu *cpu, enum tw_cpu_state state)
 	barrier();
 }
 
+bool tw_cpu_is_off(void)
+{
+	return this_cpu_ptr(&tw_cpus)->state == TW_CPU_OFF;
+}
+
 /* The source */
 
 static __always_inline bool tw_cpu_should_trace(const struct tw_cpu *cpu)
@@ -597,19 +602,12 @@ void tw_cpu_restart_all(void)
 
 /* The PMU's callbacks */
 
-static struct tw_slot *tw_cpu_slot_of(const struct perf_event *event)
-{
-	struct tw_event *tw = to_tw_event(event);
-
-	return &tw->slots[smp_processor_id() - tw->first_cpu];
-}
-
 /* For a CPU that is not ENABLED. */
 static void tw_cpu_mark_hole(struct tw_cpu *cpu, struct perf_event *event, enum tw_hole cause)
 {
 	if (!tw_aux_begin(&cpu->output, event))
 		return;
-	tw_cs_aux_write_hole(&cpu->output, tw_cpu_slot_of(event)->path, cause);
+	tw_cs_aux_write_hole(&cpu->output, tw_event_slot(event)->path, cause);
 	tw_aux_end(&cpu->output);
 }
 
@@ -648,7 +646,7 @@ static bool tw_cpu_may_have_missed_resume(const struct tw_cpu *cpu)
 static __always_inline void tw_cpu_schedule_in(struct tw_cpu *cpu, struct perf_event *event)
 {
 	WRITE_ONCE(cpu->event, event);
-	cpu->slot = tw_cpu_slot_of(event);
+	cpu->slot = tw_event_slot(event);
 	cpu->recording = to_tw_event(event)->recording;
 	event->hw.state = 0;
 	tw_cpu_load_config(event, &cpu->config);
@@ -708,7 +706,7 @@ int tw_cpu_add(struct perf_event *event, int flags)
 	return event->hw.state ? -EAGAIN : 0;
 }
 
-void tw_cpu_del(struct perf_event *event, int flags)
+void tw_cpu_del(struct perf_event *event)
 {
 	struct tw_cpu *cpu = this_cpu_ptr(&tw_cpus);
 

@@ -8,11 +8,12 @@
 
 /* The PMU's callbacks */
 int tw_cpu_add(struct perf_event *event, int flags);
-void tw_cpu_del(struct perf_event *event, int flags);
+void tw_cpu_del(struct perf_event *event);
 void tw_cpu_start(struct perf_event *event, int flags);
 void tw_cpu_stop(struct perf_event *event, int flags);
 
 /* These are for this CPU, with interrupts off. */
+bool tw_cpu_is_off(void);
 void tw_cpu_idle(bool entering);
 void tw_cpu_guest(bool entering);
 bool tw_cpu_sink_interrupt(struct tw_device *sink);

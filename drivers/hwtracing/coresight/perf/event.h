@@ -29,6 +29,7 @@ struct tw_slot {
  * @name: that process's name, for messages
  * @config: its options, without the filters
  * @recording: NULL unless its tasks wait
+ * @exit_node: among the opened events of @recording
  * @logged_no_path: the log has said why it cannot trace some CPU
  * @watches_guests: some slot may need a restart around guests
  * @first_cpu: the CPU of the first slot
@@ -43,6 +44,7 @@ struct tw_event {
 	char name[TW_OWNER_NAME_SIZE];
 	struct tw_config config;
 	struct tw_recording *recording;
+	struct list_head exit_node;
 	bool logged_no_path;
 	bool watches_guests;
 	unsigned int first_cpu;
@@ -85,6 +87,14 @@ struct tw_perf_session {
 static inline struct tw_event *to_tw_event(const struct perf_event *event)
 {
 	return event->pmu_private;
+}
+
+/* The slot of this CPU, on which the event must be able to run. */
+static inline struct tw_slot *tw_event_slot(const struct perf_event *event)
+{
+	struct tw_event *tw = to_tw_event(event);
+
+	return &tw->slots[smp_processor_id() - tw->first_cpu];
 }
 
 static inline struct tw_perf_session *to_perf_session(struct tw_session *session)

@@ -17,6 +17,7 @@
 #include "aux.h"
 #include "cpu.h"
 #include "pmu.h"
+#include "task-exit.h"
 #include "wait.h"
 
 /* How long an event waits for a sink to deliver the trace of the IDs that it needs. */
@@ -308,6 +309,7 @@ static int tw_event_join_recording(struct tw_event *tw, const struct tw_owner *o
 /* Before the event's paths go, which sleeping tasks and backlogs may know. */
 static void tw_event_end_waits(struct tw_event *tw)
 {
+	tw_task_exit_remove_event(tw);
 	tw_wait_wake_all(tw->recording);
 	for (unsigned int i = 0; i < tw->nr_slots; i++)
 		if (tw->slots[i].path)
@@ -428,6 +430,8 @@ static int tw_event_init(struct perf_event *event)
 	}
 	event->pmu_private = tw;
 	event->destroy = tw_event_destroy;
+	if (tw->recording)
+		tw_task_exit_add_event(tw);
 	return 0;
 }
 
@@ -459,6 +463,17 @@ static int tw_pmu_check_filters(struct list_head *filters)
 	return 0;
 }
 
+/* The perf core also ends a task's events at an exec that gains rights. */
+static void tw_pmu_del(struct perf_event *event, int flags)
+{
+	struct tw_recording *recording = to_tw_event(event)->recording;
+
+	tw_cpu_del(event);
+	if (recording && unlikely(!list_empty(&recording->backlogs)) &&
+	    (current->flags & PF_EXITING || current->in_execve))
+		tw_task_exit_queue(recording);
+}
+
 /* Trace has no count, and filters are read afresh at each start. */
 static void tw_pmu_nothing_to_do(struct perf_event *event)
 {
@@ -483,7 +498,7 @@ struct pmu tw_pmu = {
 	.setup_aux = tw_cs_aux_setup,
 	.free_aux = tw_aux_free,
 	.add = tw_cpu_add,
-	.del = tw_cpu_del,
+	.del = tw_pmu_del,
 	.start = tw_cpu_start,
 	.stop = tw_cpu_stop,
 	.read = tw_pmu_nothing_to_do,
@@ -555,6 +570,7 @@ int __init tw_pmu_init(void)
 {
 	int err;
 
+	tw_task_exit_init();
 	tw_cpu_init();
 	err = perf_pmu_register(&tw_pmu, "cs_etm", -1);
 	if (err)

@@ -369,7 +369,7 @@ static bool tw_wait_queue_spare(struct tw_recording *recording)
 	*waiter = (struct tw_waiter){ .recording = recording, .task = current };
 	INIT_LIST_HEAD(&waiter->sleeping);
 	init_task_work(&waiter->work, tw_waiter_work);
-	task_work_add_atomic(&waiter->work);
+	task_work_add_atomic(current, &waiter->work);
 	hash_add(recording->waiters, &waiter->node, (unsigned long)current);
 	WRITE_ONCE(recording->nr_waiters, recording->nr_waiters + 1);
 	kref_get(&recording->refs);
@@ -440,6 +440,8 @@ struct tw_recording *tw_recording_get(const struct tw_owner *owner,
 	tw_owner_copy(&recording->owner, owner);
 	recording->may_kill = ns_capable_noaudit(current_user_ns(), CAP_KILL);
 	recording->retry = retry;
+	mutex_init(&recording->exit.mutex);
+	INIT_LIST_HEAD(&recording->exit.events);
 	raw_spin_lock_init(&recording->lock);
 	INIT_LIST_HEAD(&recording->readers);
 	INIT_LIST_HEAD(&recording->backlogs);
@@ -466,7 +468,7 @@ void tw_recording_put(struct tw_recording *recording)
 	kref_put_mutex(&recording->refs, tw_recording_free, &tw_mutex);
 }
 
-/* Returns a task that still has a waiter, with a reference; or NULL. */
+/* Returns a task that still has work queued, with a reference; or NULL. */
 static struct task_struct *tw_wait_find_any(void)
 {
 	struct tw_recording *recording;
@@ -478,6 +480,8 @@ static struct task_struct *tw_wait_find_any(void)
 		raw_spin_lock_irq(&recording->lock);
 		hash_for_each(recording->waiters, bucket, waiter, node)
 			task = task ?: get_task_struct(waiter->task);
+		if (recording->exit.task)
+			task = task ?: get_task_struct(recording->exit.task);
 		raw_spin_unlock_irq(&recording->lock);
 	}
 	return task;

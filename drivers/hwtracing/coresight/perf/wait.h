@@ -5,6 +5,7 @@
 #include <linux/hashtable.h>
 #include <linux/hrtimer.h>
 #include <linux/kref.h>
+#include <linux/mutex.h>
 
 #include "../core/path.h"
 #include "reader.h"
@@ -24,12 +25,29 @@ struct tw_wait_for {
 };
 
 /**
+ * struct tw_task_exit - how a recording's reader writes the backlogs of tasks that have exited
+ * @work: the task work
+ * @task: on which @work is queued, or NULL; guarded by the recording's lock
+ * @mutex: guards the rest
+ * @events: the recording's opened events
+ * @attached: the reader's system calls queue @work
+ */
+struct tw_task_exit {
+	struct callback_head work;
+	struct task_struct *task;
+	struct mutex mutex;
+	struct list_head events;
+	bool attached;
+};
+
+/**
  * struct tw_recording - what the waiting events of one owner share
  * @node: in the list of all; guarded by tw_mutex
- * @refs: its opened events, its AUX buffers and its waiters
+ * @refs: its opened events, its AUX buffers and its queued task work
  * @owner: with references to its process and credentials
  * @may_kill: the owner had CAP_KILL in its user namespace
  * @retry: runs in a waiting task, with interrupts off: says what it still has to wait for
+ * @exit: see task-exit.c
  * @lock: guards the members from here to @sleep_lock, and nests inside the scheduler's locks
  * @readers: of its AUX buffers
  * @position: the sum of theirs, when last seen
@@ -55,6 +73,7 @@ struct tw_recording {
 	struct tw_owner owner;
 	bool may_kill;
 	struct tw_wait_for (*retry)(const struct tw_recording *recording, bool unmarked);
+	struct tw_task_exit exit;
 
 	raw_spinlock_t lock;
 	struct list_head readers;

@@ -26,12 +26,10 @@ keeps() {
 	expect_no_holes
 }
 
-# The loop is frozen in mid-run, or while it waits for perf, which is frozen too. So small a ring has
-# no room for a burst that runs into the exit, hence the nap.
+# The loop is frozen in mid-run, or while it waits for perf, which is frozen too.
 busy_task() {
 	mkfifo started
-	"${RECORD[@]}" -q -e cs_etm//u --per-thread -m ,32K "$workload" give=started a=10000000 \
-		nap &
+	"${RECORD[@]}" -q -e cs_etm//u --per-thread -m ,32K "$workload" give=started a=10000000 &
 	: <started
 	suspend
 	wait $!

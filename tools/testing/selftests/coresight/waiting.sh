@@ -59,17 +59,25 @@ slow_reader() {
 	grep '^waited for perf,.*-m,SIZE' 60001/info.csv
 }
 
-# On one CPU, perf runs only while a real-time task waits. A task cannot wait once it exits, and so
-# small a ring has no room for a last burst, so the nap comes in between.
+# On one CPU, perf runs only while a real-time task waits.
 waits_show() {
-	taskset -c "${cpus[0]}" "${RECORD[@]}" -q -e cs_etm//u -m ,32K chrt -f 1 "$workload" \
-		a=30000 nap
+	taskset -c "${cpus[0]}" "${RECORD[@]}" -q -e cs_etm//u -m ,32K chrt -f 1 "$workload" a=30000
 	expect_no_holes
 	tracewell export --format chrome | grep -cF '[waiting for perf]'
 	# A turn has four instructions, so an odd period samples them all.
 	perf report --stdio --itrace=i1001i --sort symbol 2>&1 | tee shown
 	grep loop_a shown
 	if grep -E 'AUX data|chunks|Lost Samples: [1-9]|CS ETM: ' shown; then false; fi
+}
+
+# last_burst PERF_ARGUMENT...: the whole run fits in the sink's buffer, but a moment of it fills the ring.
+last_burst() {
+	local turns
+
+	for turns in 13000 16000 19000; do
+		taskset -c "${cpus[0]}" "${RECORD[@]}" -q -e cs_etm//u -m ,8K "$@" "$workload" a=$turns
+		expect_whole . $turns
+	done
 }
 
 # The threads share two CPUs, so that they often follow each other with no word to the driver.
@@ -93,6 +101,11 @@ check 'three users who mostly sleep' at_once 200000 naps=200
 check '16 busy processes on four CPUs' crowd
 check 'a reader that writes to a slow disk' slow_reader
 check 'the timeline draws the waits, and stock perf reports no loss' waits_show
+# A TRBE writes to the ring itself, and interrupts in time.
+if [[ ${sink_of[cpus[0]]} != trbe* ]]; then
+	check 'a burst that runs into the exit' last_burst
+	check 'the same with --per-thread' last_burst --per-thread
+fi
 check 'each thread in a PID namespace, under its ID there' container
 echo "$paranoid" >$PARANOID
 finish

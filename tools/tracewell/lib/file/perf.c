@@ -21,9 +21,9 @@ struct event_id {
 	u64 trailer;
 };
 
-struct event_cpu {
+struct event_target {
 	u64 id;
-	int cpu;
+	int cpu, tid;
 };
 
 /* An AUXTRACE record whose payload lies in the spool. */
@@ -37,7 +37,7 @@ struct parser {
 	bool has_attr;
 	u64 trailer; /* of the first event, and of all that are not in other_trailers */
 	struct hash other_trailers;
-	struct hash cpus; /* on which the events were opened */
+	struct hash targets; /* on which the events were opened */
 	u64 nr_ids;
 	struct inflater inflater;
 	u8 *inflated;
@@ -70,18 +70,16 @@ static void read_attr(struct parser *parser, struct span raw, struct span ids)
 /* For cs_etm, perf asks for switch records with no CPU. Its index says where each event counts. */
 static void read_id_index(struct parser *parser, struct span body)
 {
-	for (u64 count = span_u64(&body); count && parser->cpus.len < MAX_EVENT_IDS; count--) {
-		u64 id = span_u64(&body);
-		int cpu;
+	for (u64 count = span_u64(&body); count && parser->targets.len < MAX_EVENT_IDS; count--) {
+		struct event_target target = { span_u64(&body) };
 
 		span_u64(&body);
-		cpu = (int)span_u64(&body);
-		span_u64(&body);
+		target.cpu = (int)span_u64(&body);
+		target.tid = (int)span_u64(&body);
 		if (body.overrun)
 			return;
-		((struct event_cpu *)hash_add(&parser->cpus, &id, sizeof(id),
-					      sizeof(struct event_cpu)))
-			->cpu = cpu;
+		*(struct event_target *)hash_add(&parser->targets, &target.id, sizeof(target.id),
+						 sizeof(target)) = target;
 	}
 }
 
@@ -89,7 +87,7 @@ static void read_trailer(const struct parser *parser, struct record *record)
 {
 	struct span body = record->body;
 	u64 fields = parser->trailer, id = 0;
-	const struct event_cpu *opened;
+	const struct event_target *opened;
 
 	if (fields & PERF_SAMPLE_IDENTIFIER && body.size >= sizeof(u64)) {
 		const struct event_id *event;
@@ -111,11 +109,15 @@ static void read_trailer(const struct parser *parser, struct record *record)
 		id = span_u64(&body);
 	if (fields & PERF_SAMPLE_STREAM_ID)
 		span_u64(&body);
-	opened = fields & PERF_SAMPLE_CPU ? NULL : hash_find(&parser->cpus, &id, sizeof(id));
+	opened = hash_find(&parser->targets, &id, sizeof(id));
 	if (fields & PERF_SAMPLE_CPU)
 		record->cpu = (int)span_u32(&body);
 	else if (opened)
 		record->cpu = opened->cpu;
+	/* Once a thread has exited, perf itself may have to write the end of its trace. */
+	if (record->type == PERF_RECORD_AUX && opened && opened->cpu == UNKNOWN &&
+	    opened->tid != UNKNOWN)
+		record->tid = opened->tid;
 }
 
 /* Returns false, and leaves @data alone, unless it begins with a whole record. */
@@ -375,7 +377,7 @@ bool perf_read(struct span file, const char *name, struct perf_client *client)
 
 	free(parser.spooled.at);
 	hash_free(&parser.other_trailers);
-	hash_free(&parser.cpus);
+	hash_free(&parser.targets);
 	inflate_end(&parser.inflater);
 	free(parser.inflated);
 	return ok;
