@@ -22,7 +22,7 @@ CHECKED := $(O)/sanitized
 
 FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -I. -Ilib -I../../include/uapi -Wall -Wextra -Wshadow \
 	-Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers
-LIBS = -lopencsd_c_api -lopencsd -liberty $(shell $(PKG_CONFIG) --libs \
+LIBS = -lopencsd_c_api -lopencsd -liberty -lm $(shell $(PKG_CONFIG) --libs \
 	$(if $(LINK_STATIC),--static) libdw libelf libzstd zlib 2>/dev/null || echo -ldw -lelf -lzstd -lz)
 # Each is HEADER:LIBRARY:PACKAGE.
 NEEDS := opencsd/c_api/opencsd_c_api.h:opencsd:libopencsd-dev elfutils/libdw.h:dw:libdw-dev \
@@ -30,7 +30,7 @@ NEEDS := opencsd/c_api/opencsd_c_api.h:opencsd:libopencsd-dev elfutils/libdw.h:d
 	zlib.h:z:zlib1g-dev
 ifeq ($(STATIC),1)
 LINK_STATIC := -static
-LIBS += -lstdc++
+LIBS += -lstdc++ -lm
 NEEDS += lzma.h:lzma:liblzma-dev bzlib.h:bz2:libbz2-dev
 endif
 FOREIGN := $(if $(filter aarch64%,$(notdir $(CROSS_COMPILE))),:arm64)

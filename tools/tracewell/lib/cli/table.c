@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -48,6 +49,8 @@ static void table_put(struct cursor *cursor, const char *data, size_t len, size_
 	text_add(cursor->out, "\n", 1);
 	cursor->column = 0;
 	cursor->owed = 0;
+	if (cursor->may_print && cursor->out->len > KIB(64))
+		text_flush(cursor->out);
 }
 
 /*
@@ -169,10 +172,13 @@ void cell_time(struct cursor *cursor, u64 nanoseconds)
 
 void cell_percent(struct cursor *cursor, u64 part, u64 whole)
 {
-	char buffer[32];
-	int len = whole ? sprintf(buffer, "%.2f", 100.0 * (double)part / (double)whole) : 0;
+	/* A long double holds the product exactly, so this rounds as printf() does. */
+	u64 hundredths = whole ? llrintl(100.0L * (100.0 * (double)part / (double)whole)) : 0;
+	char buffer[24], *end = buffer + sizeof(buffer);
+	char *start = digits(end, hundredths % 100, 10, 2);
 
-	put_digits(cursor, whole, buffer, buffer + len);
+	*--start = '.';
+	put_digits(cursor, whole, digits(start, hundredths / 100, 10, 1), end);
 }
 
 void table_header(const struct table *table, struct text *out)
@@ -233,6 +239,6 @@ void table_show(struct column *columns, bool csv,
 		fit_names(columns, &widths, terminal.ws_col);
 	}
 	table_header(&table, &out);
-	add_rows(&(struct cursor){ &table, &out }, context);
+	add_rows(&(struct cursor){ &table, &out, .may_print = true }, context);
 	table_print(&out);
 }

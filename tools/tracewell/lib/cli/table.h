@@ -25,6 +25,7 @@ struct cursor {
 	struct text *out;
 	int column;
 	size_t owed; /* pending spaces, which are dropped at the end of a line */
+	bool may_print; /* whole rows, so that a long table is not held in memory */
 };
 
 void table_header(const struct table *table, struct text *out);

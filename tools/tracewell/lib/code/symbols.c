@@ -280,7 +280,8 @@ void symbols_sort(struct symbols *symbols)
 void symbols_free(struct symbols *symbols)
 {
 	vec_for_each(symbol, &symbols->all)
-		free(symbol->readable);
+		if (symbol->readable != symbol->name)
+			free((char *)symbol->readable);
 	vec_for_each(string, &symbols->strings)
 		free(*string);
 	free(symbols->all.at);
@@ -316,12 +317,13 @@ const char *symbol_name(struct symbol *symbol)
 	bare = xstrndup(symbol->name, suffix - symbol->name);
 	demangled = name_demangle(bare);
 	name = concat(demangled, suffix, NULL);
-	ready = __sync_val_compare_and_swap(&symbol->readable, NULL, name);
-	if (ready)
+	ready = strcmp(name, symbol->name) ? name : symbol->name;
+	ready = __sync_val_compare_and_swap(&symbol->readable, NULL, ready) ?: ready;
+	if (ready != name)
 		free(name);
 	free(demangled);
 	free(bare);
-	return ready ?: name;
+	return ready;
 }
 
 bool symbol_is_called(struct symbol *symbol, const char *typed)

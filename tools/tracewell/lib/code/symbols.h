@@ -8,7 +8,7 @@
 struct symbol {
 	u64 start, end;
 	const char *name;
-	char *readable; /* made at first use, by any thread */
+	const char *readable; /* set at first use, by any thread; often @name itself */
 	int rank; /* among aliases, the lowest names the function */
 	bool sized;
 };

@@ -46,10 +46,7 @@ void variables_free(struct variables *variables)
 {
 	struct of_dso *known;
 
-	hash_for_each(known, &variables->by_dso) {
-		vec_for_each(symbol, &known->symbols.all)
-			free((char *)symbol->readable);
-		free(known->symbols.all.at);
-	}
+	hash_for_each(known, &variables->by_dso)
+		symbols_free(&known->symbols);
 	hash_free(&variables->by_dso);
 }
