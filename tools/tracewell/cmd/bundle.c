@@ -204,7 +204,7 @@ static void bundle_on_sample(struct worker *worker, const struct sample *sample)
 {
 	if (spe_has(&sample->record, SPE_TARGET))
 		locate(&worker->locator, &sample->context, &sample->view,
-		       sample->record.field[SPE_TARGET]);
+		       spe_get(&sample->record, SPE_TARGET));
 }
 
 static void bundle_on_reset(void *shared)

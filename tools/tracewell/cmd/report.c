@@ -132,7 +132,7 @@ static void histogram_on_sample(struct worker *worker, const struct sample *samp
 
 	if (!spe_has(&sample->record, SPE_TOTAL_LATENCY))
 		return;
-	latency = min(sample->record.field[SPE_TOTAL_LATENCY], UINT16_MAX);
+	latency = min(spe_get(&sample->record, SPE_TOTAL_LATENCY), UINT16_MAX);
 	own->counts[latency ? 32 - __builtin_clz(latency) : 0][sample->source.source]++;
 }
 
@@ -438,10 +438,10 @@ static void lay_out_memory(struct layout *layout, const struct profile_sums *row
 	const struct sample_sums *sums = row->samples ?: &(struct sample_sums){};
 	u16 latencies[ARRAY_SIZE(percentiles)] = {};
 
-	profile_latencies(sums, percentiles, latencies, ARRAY_SIZE(percentiles));
+	sample_sums_percentiles(sums, percentiles, latencies, ARRAY_SIZE(percentiles));
 	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
 		if (report_column(layout, percentile_names[i], 7))
-			cell_number(&layout->cursor, sums->latencies.len, latencies[i]);
+			cell_number(&layout->cursor, sums->timed, latencies[i]);
 	for (int i = TW_SPE_L1D; i < TW_SPE_NR_SOURCES; i++) {
 		const char *name = tw_spe_source_name(i);
 

@@ -52,7 +52,7 @@ static void cell_field(struct cursor *cursor, const struct spe_record *record, e
 {
 	bool is_hex = field <= SPE_PREVIOUS_TARGET || field == SPE_SOURCE;
 
-	(is_hex ? cell_hex : cell_number)(cursor, spe_has(record, field), record->field[field]);
+	(is_hex ? cell_hex : cell_number)(cursor, spe_has(record, field), spe_get(record, field));
 }
 
 static void print_sample(struct worker *worker, const struct sample *sample)
@@ -71,8 +71,7 @@ static void print_sample(struct worker *worker, const struct sample *sample)
 	cell_field(&cursor, record, SPE_PC);
 	cell_text(&cursor, symbol_name(dso_symbol(sample->dso, sample->offset)));
 	cell_words(&cursor, record->ops, spe_op_names, NR_OPS);
-	cell_words(&cursor, spe_has(record, SPE_EVENTS) ? record->field[SPE_EVENTS] : 0,
-		   spe_event_names, NR_EVENTS);
+	cell_words(&cursor, record->events, spe_event_names, NR_EVENTS);
 	cell_field(&cursor, record, SPE_TOTAL_LATENCY);
 	cell_field(&cursor, record, SPE_ISSUE_LATENCY);
 	cell_field(&cursor, record, SPE_TRANSLATION_LATENCY);

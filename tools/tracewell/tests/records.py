@@ -39,18 +39,20 @@ def record(*buffers, program=None):
 
 
 def test_packets_come_in_any_order_and_length():
-    rng, data, wanted = random.Random(1), b"", []
-    for pc in range(0x1000, 0x1800, 4):
+    """Some layouts come again and again, and more of them than the reader keeps."""
+    values, data, wanted = random.Random(1), b"", []
+    for pc in range(0x1000, 0x3000, 4):
+        rng = random.Random(int(500 * values.random() ** 8))
         parts, fields = [packet(0xB0, pc)], {"pc": pc}
         for header in rng.sample([*COLUMNS, *VENDORS], 6):
-            value, is_long = rng.randrange(1 << 55), header >= 0x98 and rng.random() < 0.3
+            value, is_long = values.randrange(1 << 55), header >= 0x98 and rng.random() < 0.3
             index = rng.randrange(4) if is_long else 0
             if COLUMNS.get(header) in fields:
                 continue
             parts.append(bytes([0x20 | index][:is_long]) + packet(header, value))
             if header in COLUMNS and not index:
                 fields[COLUMNS[header]] = int.from_bytes(packet(header, value)[1:], "little")
-        parts += [bytes(rng.randrange(20)), bytes(rng.randrange(3))]
+        parts += [bytes(rng.randrange(120)), bytes(rng.randrange(3))]
         rng.shuffle(parts)
         data += b"".join(parts) + b"\x01"
         wanted.append(fields)

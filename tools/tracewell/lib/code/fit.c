@@ -49,6 +49,24 @@ void fit_free(struct fit *fit)
 	free(fit);
 }
 
+/* One lock costs less than an atomic update of each count. */
+void fit_agrees_at_each(struct fit *fit, const u64 *addresses, size_t count)
+{
+	atomic_uchar *all = fit->agreements;
+	u64 mask = fit->mask, new_places = 0;
+
+	pthread_mutex_lock(&fit->lock);
+	for (size_t i = 0; i < count; i++) {
+		atomic_uchar *agreements = &all[addresses[i] / 4 & mask];
+		u8 old = atomic_load_explicit(agreements, memory_order_relaxed);
+
+		atomic_store_explicit(agreements, old + (old < FIT_ENOUGH), memory_order_relaxed);
+		new_places += !old;
+	}
+	fit->agreeing_places += new_places;
+	pthread_mutex_unlock(&fit->lock);
+}
+
 void fit_conflicts(struct fit *fit, u64 address, enum conflict conflict)
 {
 	struct conflicting_place *place;

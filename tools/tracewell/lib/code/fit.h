@@ -53,6 +53,8 @@ struct fit_summary {
 struct fit *fit_new(const struct image *image);
 void fit_free(struct fit *fit);
 
+/* Notes one agreement at each address. It must not run beside fit_agrees(). */
+void fit_agrees_at_each(struct fit *fit, const u64 *addresses, size_t count);
 void fit_conflicts(struct fit *fit, u64 address, enum conflict conflict);
 struct fit_summary fit_summarise(const struct fit *fit, enum fit_allowance allowance);
 

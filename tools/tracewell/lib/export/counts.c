@@ -65,7 +65,7 @@ static void add_sampled_branch(struct worker *worker, const struct sample *sampl
 	if (record->ops & BIT(OP_RETURN))
 		key.kind = COUNT_RETURN;
 	if (spe_has(record, SPE_TARGET)) {
-		u64 target = record->field[SPE_TARGET];
+		u64 target = spe_get(record, SPE_TARGET);
 		const struct region *region = locate(&worker->locator, &sample->context,
 						     &sample->view, target);
 
@@ -83,7 +83,7 @@ static void add_sampled_branch(struct worker *worker, const struct sample *sampl
 static u64 range_start(const struct sample *sample)
 {
 	const struct spe_record *record = &sample->record;
-	u64 length = record->field[SPE_PC] - record->field[SPE_PREVIOUS_TARGET];
+	u64 length = record->pc - spe_get(record, SPE_PREVIOUS_TARGET);
 	u64 start = sample->offset - length;
 
 	if (!spe_has(record, SPE_PREVIOUS_TARGET) || length > sample->offset ||
@@ -96,7 +96,7 @@ static void counts_on_sample(struct worker *worker, const struct sample *sample)
 {
 	const struct counts *counts = worker->visitor->shared;
 	const struct spe_record *record = &sample->record;
-	u64 events = spe_has(record, SPE_EVENTS) ? record->field[SPE_EVENTS] : BIT(EVENT_RETIRED);
+	u64 events = spe_has(record, SPE_EVENTS) ? record->events : BIT(EVENT_RETIRED);
 	struct worker_sums *worker_sums = worker_local(worker, struct worker_sums);
 	bool taken = !(events & BIT(EVENT_NOT_TAKEN));
 	u64 start;

@@ -329,7 +329,7 @@ static void pprof_on_sample(struct worker *worker, const struct sample *sample)
 	};
 
 	if (spe_has(record, SPE_TOTAL_LATENCY))
-		one.latency = record->field[SPE_TOTAL_LATENCY];
+		one.latency = spe_get(record, SPE_TOTAL_LATENCY);
 	add_samples(worker_local(worker, struct hash), one);
 }
 

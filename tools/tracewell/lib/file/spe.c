@@ -119,13 +119,13 @@ static u32 access_details(u8 payload)
 	}
 }
 
-static u32 spe_operation(int class, u8 payload)
+u32 spe_operation(u8 header, u8 payload)
 {
 	static const u32 linkage[4] = { 0, BIT(OP_CALL), BIT(OP_RETURN) };
 
-	if (class == 0)
+	if (header == OPERATION(0))
 		return BIT(OP_OTHER) | other_details(payload);
-	if (class == 1)
+	if (header == OPERATION(1))
 		return BIT(payload & 1 ? OP_STORE : OP_LOAD) | access_details(payload);
 	return BIT(OP_BRANCH) | op_if(payload, 0, OP_COND) | op_if(payload, 1, OP_INDIRECT) |
 	       op_if(payload, 2, OP_GCS) | linkage[bits(payload, 4, 3)];
@@ -145,124 +145,168 @@ static size_t payload_size(u8 header)
 	return 1 << bits(header, 5, 4);
 }
 
-/* Handles an extended header. Those with a non-zero index are vendor-defined, and are skipped. */
-static bool take_extension(struct span *data, u8 first)
+/* Passes over a payload, which may then have any value in a record of this layout. */
+static void take_payload(struct spe_layout *layout, struct span *data, const u8 *start, u8 header)
 {
-	u8 second = *data->data;
+	size_t at = data->data - start;
 
-	if (second != HEADER_PADDING && (second & ~7) != ADDRESS(0) && (second & ~7) != COUNTER(0))
-		return false;
-	if (second != HEADER_PADDING && first & 3)
-		span_take(data, 1 + payload_size(second));
-	return true;
+	span_take(data, payload_size(header));
+	if (at + payload_size(header) <= sizeof(layout->mask))
+		memset(layout->mask + at, 0, payload_size(header));
 }
 
-/* The top byte of an address payload holds a tag or attributes. */
-static inline void spe_set(struct spe_record *record, enum spe_field field, u64 payload)
+static int field_of_header(u8 header)
 {
-	if (field == SPE_PADDR)
-		payload = bits(payload, 55, 0);
-	else if (field <= SPE_PREVIOUS_TARGET)
-		payload = sign_extend(payload, 55);
-	record->field[field] = payload;
-	record->present |= BIT(field);
+	switch (header) {
+	case ADDRESS(0)... ADDRESS(4):
+		return SPE_PC + header - ADDRESS(0);
+	case COUNTER(0)... COUNTER(2):
+		return SPE_TOTAL_LATENCY + header - COUNTER(0);
+	case CONTEXT(0)... CONTEXT(1):
+		return SPE_CONTEXT_EL1 + header - CONTEXT(0);
+	case HEADER_TIMESTAMP:
+		return SPE_TIMESTAMP;
+	default:
+		if ((header & 0xcf) == EVENTS(0))
+			return SPE_EVENTS;
+		return (header & 0xcf) == SOURCE(0) ? SPE_SOURCE : UNKNOWN;
+	}
 }
 
-/*
- * Each header has a case of its own so that its size is a constant. The CPU can then start on the
- * next packet before it has loaded this one.
- */
-#define PACKET(header, field)                                                    \
-	case header:                                                             \
-		spe_set(record, field, span_number(data, payload_size(header))); \
-		break
-
-/* Returns SPE_RECORD if it came to the end of one. */
-static enum spe_result take_packets(struct span *data, struct spe_record *record)
+static bool has_index(u8 header)
 {
+	return (header & ~7) == ADDRESS(0) || (header & ~7) == COUNTER(0);
+}
+
+/* Finds the layout of the record at the front of @data. Returns SPE_RECORD if it has an end. */
+static enum spe_result scan_packets(struct span *data, struct spe_layout *layout)
+{
+	const u8 *start = data->data;
+
 	while (data->size) {
-		struct span packet = *data;
-		u8 header = span_number(data, 1);
-		u64 payload;
+		u8 header = *data->data;
+		int field = field_of_header(header);
 
-		switch (header) {
-			PACKET(ADDRESS(1), SPE_TARGET);
-			PACKET(ADDRESS(2), SPE_VADDR);
-			PACKET(ADDRESS(3), SPE_PADDR);
-			PACKET(ADDRESS(4), SPE_PREVIOUS_TARGET);
-			PACKET(COUNTER(0), SPE_TOTAL_LATENCY);
-			PACKET(COUNTER(1), SPE_ISSUE_LATENCY);
-			PACKET(COUNTER(2), SPE_TRANSLATION_LATENCY);
-			PACKET(CONTEXT(0), SPE_CONTEXT_EL1);
-			PACKET(CONTEXT(1), SPE_CONTEXT_EL2);
-			PACKET(EVENTS(0), SPE_EVENTS);
-			PACKET(EVENTS(1), SPE_EVENTS);
-			PACKET(EVENTS(2), SPE_EVENTS);
-			PACKET(EVENTS(3), SPE_EVENTS);
-			PACKET(SOURCE(0), SPE_SOURCE);
-			PACKET(SOURCE(1), SPE_SOURCE);
-			PACKET(SOURCE(2), SPE_SOURCE);
-			PACKET(SOURCE(3), SPE_SOURCE);
-		case ADDRESS(0):
-			/* A second PC means that the record before it lost its end. */
-			if (spe_has(record, SPE_PC)) {
-				*data = packet;
-				return SPE_BAD;
-			}
-			payload = span_u64(data);
-			record->el = (int)bits(payload, 62, 61);
-			spe_set(record, SPE_PC, payload);
-			break;
-		case OPERATION(0)... OPERATION(2):
-			record->ops = spe_operation(header & 3, span_number(data, 1));
-			break;
-		case ADDRESS(5)... ADDRESS(7):
-		case COUNTER(3)... COUNTER(7):
-		case CONTEXT(2)... CONTEXT(3):
-			span_take(data, payload_size(header));
-			break;
-		case EXTENSION(0)... EXTENSION(3):
-			if (data->size && !take_extension(data, header))
-				return SPE_BAD;
-			break;
-		case HEADER_PADDING:
-			skip_padding(data);
-			break;
-		case HEADER_TIMESTAMP:
-			spe_set(record, SPE_TIMESTAMP, span_u64(data));
-			return data->overrun ? SPE_CUT : SPE_RECORD;
-		case HEADER_END:
-			return SPE_RECORD;
-		default:
+		/* A second PC means that the record before it lost its end. */
+		if (field == SPE_PC && layout->present & BIT(SPE_PC))
 			return SPE_BAD;
+		span_take(data, 1);
+		if (field != UNKNOWN) {
+			layout->at[field] = data->data - start;
+			layout->present |= BIT(field);
+			take_payload(layout, data, start, header);
+			if (field == SPE_TIMESTAMP)
+				return data->overrun ? SPE_CUT : SPE_RECORD;
+		} else if (header == HEADER_PADDING) {
+			skip_padding(data);
+		} else if (header == HEADER_END) {
+			return SPE_RECORD;
+		} else if (header >= OPERATION(0) && header <= OPERATION(2)) {
+			layout->operation_at = data->data - start;
+			take_payload(layout, data, start, header);
+		} else if (has_index(header) || (header & ~3) == CONTEXT(0)) {
+			take_payload(layout, data, start, header);
+		} else if ((header & ~3) != EXTENSION(0)) {
+			return SPE_BAD;
+		} else if (data->size && *data->data != HEADER_PADDING) {
+			if (!has_index(*data->data))
+				return SPE_BAD;
+			/* An extended index that is not zero is the vendor's, and is skipped. */
+			if (header != EXTENSION(0))
+				take_payload(layout, data, start, span_number(data, 1));
 		}
 	}
 	return SPE_CUT;
 }
 
-enum spe_result spe_next_record(struct span *data, struct spe_record *record)
+/* Moves the offset of @field back where 64 bits from it would pass the end of the record. */
+static struct spe_bits place_bits(struct spe_layout *layout, const u8 *record, enum spe_field field)
+{
+	size_t at = layout->at[field], size;
+
+	if (!at)
+		return (struct spe_bits){};
+	size = payload_size(record[at - 1]);
+	layout->at[field] = min(at, layout->size - sizeof(u64));
+	at -= layout->at[field];
+	return (struct spe_bits){ 8 * at, UINT64_MAX >> (64 - 8 * size) };
+}
+
+static void match_nothing(struct spe_layout *layout)
+{
+	layout->mask[0] = 0;
+	layout->headers[0] = 1;
+}
+
+/* Fills in @layout for the next record, and passes over it only if it is not whole. */
+static enum spe_result learn_layout(struct span *data, struct spe_layout *layout)
 {
 	struct span rest = { data->data, data->size };
 	enum spe_result result;
 
-	skip_padding(&rest);
-	if (!rest.size)
+	*layout = (struct spe_layout){ .operation = UNKNOWN };
+	memset(layout->mask, 0xff, sizeof(layout->mask));
+	result = scan_packets(&rest, layout);
+	if (result != SPE_RECORD || !(layout->present & BIT(SPE_PC))) {
+		*data = rest;
+		return result == SPE_CUT ? SPE_CUT : SPE_BAD;
+	}
+	layout->size = rest.data - data->data;
+	while (layout->size % SPE_BLOCK && layout->size < data->size &&
+	       data->data[layout->size] == HEADER_PADDING)
+		layout->size++;
+	layout->events = place_bits(layout, data->data, SPE_EVENTS);
+	layout->source = place_bits(layout, data->data, SPE_SOURCE);
+	for (size_t i = 0; i < sizeof(layout->mask); i++) {
+		layout->mask[i] = i < layout->size ? layout->mask[i] : 0;
+		layout->headers[i] = layout->mask[i] ? data->data[i] : 0;
+	}
+	return SPE_RECORD;
+}
+
+void spe_reader_init(struct spe_reader *reader, struct span data)
+{
+	reader->data = data;
+	reader->last = &reader->layouts[0];
+	*reader->last = (struct spe_layout){};
+	match_nothing(reader->last);
+	reader->nr_learned = 0;
+}
+
+/* Sets reader->last to the layout of the next record, if there is a whole one. */
+enum spe_result spe_find_layout(struct spe_reader *reader)
+{
+	size_t nr_known = min(reader->nr_learned, SPE_MAX_LAYOUTS - 1);
+	struct spe_layout *layout = &reader->layouts[SPE_MAX_LAYOUTS - 1];
+	enum spe_result result;
+
+	skip_padding(&reader->data);
+	if (!reader->data.size)
 		return SPE_DONE;
-	record->ops = 0;
-	record->present = 0;
-	result = take_packets(&rest, record);
-	data->data = rest.data;
-	data->size = rest.size;
-	return result == SPE_RECORD && !spe_has(record, SPE_PC) ? SPE_BAD : result;
+	for (size_t i = 0; i < nr_known && reader->data.size >= sizeof(layout->mask); i++) {
+		reader->last = &reader->layouts[i];
+		if (spe_layout_matches(reader->last, reader->data.data))
+			return SPE_RECORD;
+	}
+	/* The last slot is for a new layout. One that is too long to compare is used only once. */
+	reader->last = layout;
+	result = learn_layout(&reader->data, layout);
+	if (result == SPE_RECORD && layout->size <= sizeof(layout->mask))
+		reader->layouts[reader->nr_learned++ % (SPE_MAX_LAYOUTS - 1)] = *layout;
+	else
+		match_nothing(layout);
+	return result;
 }
 
 /* Counts the samples that @data opens with, up to @enough. */
 static int count_samples(struct span data, int enough)
 {
+	struct spe_reader reader;
 	struct spe_record record;
 	int count = 0;
 
-	while (count < enough && spe_next_record(&data, &record) == SPE_RECORD && record.ops)
+	spe_reader_init(&reader, data);
+	while (count < enough && spe_next_record(&reader, &record) == SPE_RECORD && record.ops)
 		count++;
 	return count;
 }

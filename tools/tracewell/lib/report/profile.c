@@ -3,11 +3,10 @@
 #include "code/names.h"
 #include "report/profile.h"
 
-#define RECENT_SLOTS   8192
-#define SLOT_BYTES     128
-#define LATENCY_BLOCKS 256
-#define BATCH	       64
-#define BRIEF_NAME     40
+#define RECENT_SLOTS 8192
+#define SLOT_BYTES   128
+#define BATCH	     64
+#define BRIEF_NAME   40
 
 /* A row of a single recording, keyed by that recording's binaries and threads. */
 struct own_row {
@@ -29,26 +28,24 @@ struct worker_sums {
 	struct recent {
 		u64 start, end;
 		struct dso *dso;
-		struct profile_sums *row;
+		struct sample_sums *sums;
 	} recent[RECENT_SLOTS];
 	size_t nr_hits;
 	struct hit {
 		struct dso *dso;
 		u64 offset;
-		int latency; /* or UNKNOWN */
-		int source;
-		struct profile_sums *row;
+		struct sample_sums *sums;
+		struct sample_facts facts;
 	} hits[BATCH];
 };
 
 /* Also lowers @end to where the code of another row begins. */
-static struct profile_sums *profile_row_of(struct worker *worker, const struct context *context,
-					   struct dso *dso, u64 address, u64 *end)
+static struct own_row *profile_row_of(struct worker *worker, const struct context *context,
+				      struct dso *dso, u64 address, u64 *end)
 {
 	unsigned int groups = ((struct profile *)worker->visitor->shared)->groups;
 	const struct line *line = NULL;
 	struct own_key key = {};
-	struct own_row *entry;
 
 	if (groups & GROUP_DSO)
 		key.dso = dso;
@@ -77,9 +74,8 @@ static struct profile_sums *profile_row_of(struct worker *worker, const struct c
 		key.thread = context->thread;
 		key.tid = context->tid;
 	}
-	entry = hash_add(&worker_local(worker, struct worker_sums)->by_key, &key, sizeof(key),
-			 sizeof(*entry));
-	return &entry->sums;
+	return hash_add(&worker_local(worker, struct worker_sums)->by_key, &key, sizeof(key),
+			sizeof(struct own_row));
 }
 
 /* A run may fall through from one function or line into the next. */
@@ -91,7 +87,7 @@ static void profile_on_run(struct worker *worker, const struct context *context,
 	for (u32 at = 0; at < run->size;) {
 		u64 end = run->address + run->size;
 
-		row = profile_row_of(worker, context, run->dso, run->address + at, &end);
+		row = &profile_row_of(worker, context, run->dso, run->address + at, &end)->sums;
 		row->count += run->count * run_step(run, &at, end - run->address);
 	}
 	if (row)
@@ -104,7 +100,7 @@ static void profile_on_entry(struct worker *worker, const struct context *contex
 	const struct symbol *symbol = dso_symbol(dso, address);
 
 	if (symbol && symbol->start == address && filter_wants_dso(worker->filter, dso))
-		profile_row_of(worker, context, dso, address, &(u64){ UINT64_MAX })->entries++;
+		profile_row_of(worker, context, dso, address, &(u64){ UINT64_MAX })->sums.entries++;
 }
 
 static struct recent *recent_for(struct worker_sums *worker_sums, u64 offset)
@@ -112,20 +108,18 @@ static struct recent *recent_for(struct worker_sums *worker_sums, u64 offset)
 	return &worker_sums->recent[offset / SLOT_BYTES % RECENT_SLOTS];
 }
 
-static struct profile_sums *row_of_hit(struct worker *worker, const struct context *context,
-				       const struct hit *hit)
+static void recent_fill(struct worker *worker, const struct context *context, const struct hit *hit,
+			struct recent *recent)
 {
-	struct recent *recent = recent_for(worker->local, hit->offset);
-	u64 end = UINT64_MAX;
+	unsigned int groups = ((struct profile *)worker->visitor->shared)->groups;
+	u64 start = hit->offset, end = UINT64_MAX;
+	struct own_row *row = profile_row_of(worker, context ?: &(struct context){}, hit->dso,
+					     start, &end);
 
-	if (!recent->row || hit->offset < recent->start || hit->offset >= recent->end ||
-	    recent->dso != hit->dso || context) {
-		recent->row = profile_row_of(worker, context ?: &(struct context){}, hit->dso,
-					     hit->offset, &end);
-		recent->row->samples = recent->row->samples ?: XCNEW(struct sample_sums);
-		*recent = (struct recent){ hit->offset, end, hit->dso, recent->row };
-	}
-	return recent->row;
+	if (row->key.symbol && !(groups & (GROUP_LINE | GROUP_ADDRESS)))
+		start = row->key.symbol->start;
+	row->sums.samples = row->sums.samples ?: XCNEW(struct sample_sums);
+	*recent = (struct recent){ start, end, hit->dso, row->sums.samples };
 }
 
 /* Samples are counted in batches and in stages, so that their cache misses overlap. */
@@ -135,38 +129,27 @@ static void count_hits(struct worker *worker, const struct context *context)
 	struct hit *hits = worker_sums->hits, *end = hits + worker_sums->nr_hits;
 
 	for (struct hit *hit = hits; hit < end; hit++) {
-		hit->row = row_of_hit(worker, context, hit);
-		__builtin_prefetch(hit->row);
-	}
-	for (const struct hit *hit = hits; hit < end; hit++) {
-		hit->row->count++;
-		__builtin_prefetch(hit->row->samples);
-		__builtin_prefetch(&hit->row->samples->sources[hit->source]);
-	}
-	for (const struct hit *hit = hits; hit < end; hit++) {
-		struct sample_sums *samples = hit->row->samples;
+		struct recent *recent = recent_for(worker_sums, hit->offset);
 
-		samples->sources[hit->source]++;
-		if (hit->latency != UNKNOWN) {
-			*vec_reserve(&samples->latencies, 1) = hit->latency;
-			samples->latencies.len++;
-		}
+		if (hit->offset < recent->start || hit->offset >= recent->end ||
+		    recent->dso != hit->dso || context)
+			recent_fill(worker, context, hit, recent);
+		hit->sums = recent->sums;
+		__builtin_prefetch(hit->sums);
 	}
+	for (const struct hit *hit = hits; hit < end; hit++)
+		sample_sums_add(hit->sums, hit->facts);
 	worker_sums->nr_hits = 0;
 }
 
 static void profile_on_sample(struct worker *worker, const struct sample *sample)
 {
-	const struct spe_record *record = &sample->record;
 	struct worker_sums *worker_sums = worker_local(worker, struct worker_sums);
+	struct hit *hit = &worker_sums->hits[worker_sums->nr_hits++];
 
-	worker_sums->hits[worker_sums->nr_hits++] = (struct hit){
-		sample->dso,
-		sample->offset,
-		spe_has(record, SPE_TOTAL_LATENCY) ? (int)record->field[SPE_TOTAL_LATENCY] :
-						     UNKNOWN,
-		sample->source.source,
-	};
+	hit->dso = sample->dso;
+	hit->offset = sample->offset;
+	hit->facts = sample_facts_of(sample);
 	__builtin_prefetch(recent_for(worker_sums, sample->offset));
 	if (worker->visitor->runs_need_context)
 		count_hits(worker, &sample->context);
@@ -177,7 +160,7 @@ static void profile_on_sample(struct worker *worker, const struct sample *sample
 static void profile_sums_free(struct profile_sums *sums)
 {
 	if (sums->samples)
-		free(sums->samples->latencies.at);
+		sample_sums_free(sums->samples);
 	free(sums->samples);
 }
 
@@ -191,10 +174,7 @@ static void add_sums(struct profile_sums *sums, struct profile_sums *more)
 		sums->samples = sums->samples ?: more->samples;
 		return;
 	}
-	for (int i = 0; i < TW_SPE_NR_SOURCES; i++)
-		sums->samples->sources[i] += more->samples->sources[i];
-	vec_for_each(latency, &more->samples->latencies)
-		*vec_push(&sums->samples->latencies) = *latency;
+	sample_sums_merge(sums->samples, more->samples);
 	profile_sums_free(more);
 }
 
@@ -205,6 +185,9 @@ static void profile_merge(struct worker *worker)
 	struct own_row *entry, *sum;
 
 	count_hits(worker, NULL);
+	hash_for_each(entry, &worker_sums->by_key)
+		if (entry->sums.samples)
+			sample_sums_settle(entry->sums.samples);
 	if (!profile->current.slots) {
 		profile->current = worker_sums->by_key;
 		worker_sums->by_key = (struct hash){};
@@ -310,6 +293,8 @@ void profile_end_recording(struct profile *profile)
 			profile_sums_free(&entry->sums);
 			continue;
 		}
+		if (entry->sums.samples)
+			entry->sums.count = sample_sums_count(entry->sums.samples);
 		profile->count += entry->sums.count;
 		profile->cycles += entry->sums.cycles;
 		if (entry->sums.count || entry->sums.cycles || entry->sums.entries)
@@ -356,28 +341,4 @@ void profile_free(struct profile *profile)
 	hash_free(&profile->by_key);
 	builds_free(&profile->builds);
 	strings_free(&profile->names);
-}
-
-/* Counts each value, and reads only the blocks of counts that are in use. */
-void profile_latencies(const struct sample_sums *sums, const int *percentiles, u16 *found,
-		       int count)
-{
-	static u64 counts[LATENCY_BLOCKS][LATENCY_BLOCKS];
-	bool used[LATENCY_BLOCKS] = {};
-	u64 below = 0;
-	int next = 0;
-
-	vec_for_each(latency, &sums->latencies) {
-		counts[*latency / LATENCY_BLOCKS][*latency % LATENCY_BLOCKS]++;
-		used[*latency / LATENCY_BLOCKS] = true;
-	}
-	for (int block = 0; block < LATENCY_BLOCKS; block++) {
-		for (int i = 0; used[block] && i < LATENCY_BLOCKS; i++) {
-			below += counts[block][i];
-			counts[block][i] = 0;
-			while (next < count &&
-			       below * 100 >= sums->latencies.len * percentiles[next])
-				found[next++] = block * LATENCY_BLOCKS + i;
-		}
-	}
 }

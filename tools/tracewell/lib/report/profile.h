@@ -4,7 +4,7 @@
 #define TRACEWELL_REPORT_PROFILE_H
 
 #include "code/builds.h"
-#include "spe/sample.h"
+#include "report/sums.h"
 
 enum group {
 	GROUP_SYMBOL = 1,
@@ -15,11 +15,6 @@ enum group {
 	GROUP_PROCESS = 32,
 	GROUP_COMM = 64,
 	GROUP_ADDRESS = 128,
-};
-
-struct sample_sums {
-	DECLARE_VEC(u16) latencies;
-	u64 sources[TW_SPE_NR_SOURCES];
 };
 
 struct profile_sums {
@@ -63,9 +58,5 @@ void profile_end_recording(struct profile *profile);
 /* Lists the rows, hottest first. */
 void profile_sort(struct profile *profile);
 void profile_free(struct profile *profile);
-
-/* Finds @count ascending @percentiles by nearest rank, if there are latencies. Not thread-safe. */
-void profile_latencies(const struct sample_sums *sums, const int *percentiles, u16 *found,
-		       int count);
 
 #endif

@@ -74,7 +74,7 @@ static unsigned int sample_width(const struct sample *sample)
 	transfer = transfer_of(span_u32(&code));
 	whole = transfer.bytes * max(transfer.registers, 1);
 	/* A CPU may sample each register's part by itself. An aligned address is the first part's. */
-	return sample->record.field[SPE_VADDR] % whole ? transfer.bytes : whole;
+	return spe_get(&sample->record, SPE_VADDR) % whole ? transfer.bytes : whole;
 }
 
 static bool is_from_peer(const struct sample *sample)
@@ -88,8 +88,7 @@ static bool is_from_peer(const struct sample *sample)
 	case TW_SPE_REMOTE:
 		return true;
 	default:
-		return record->ops & BIT(OP_LOAD) && spe_has(record, SPE_EVENTS) &&
-		       record->field[SPE_EVENTS] & BIT(EVENT_SNOOPED);
+		return record->ops & BIT(OP_LOAD) && record->events & BIT(EVENT_SNOOPED);
 	}
 }
 
@@ -117,7 +116,8 @@ static u64 bytes_of(const struct sample *sample)
 {
 	unsigned int width = min(sample_width(sample), CACHE_LINE);
 
-	return UINT64_MAX >> (CACHE_LINE - width) << sample->record.field[SPE_VADDR] % CACHE_LINE;
+	return UINT64_MAX >> (CACHE_LINE - width)
+				     << spe_get(&sample->record, SPE_VADDR) % CACHE_LINE;
 }
 
 static void sharing_on_sample(struct worker *worker, const struct sample *sample)
@@ -126,25 +126,25 @@ static void sharing_on_sample(struct worker *worker, const struct sample *sample
 	const struct spe_record *record = &sample->record;
 	const struct context *context = &sample->context;
 	bool timed = spe_has(record, SPE_TOTAL_LATENCY);
-	u64 vaddr = record->field[SPE_VADDR];
+	u64 vaddr = spe_get(record, SPE_VADDR);
 	struct access access;
 
 	if (!spe_has(record, SPE_VADDR))
 		return;
 	access = (struct access){
 		{ (u32)context->pid, vaddr, vaddr, sample->dso,
-		  dso_symbol(sample->dso, sample->offset), record->field[SPE_PC] - sample->offset,
+		  dso_symbol(sample->dso, sample->offset), record->pc - sample->offset,
 		  context->pid, context->tid, context->cpu, sharing->runs.len },
 		{ 1, !!(record->ops & BIT(OP_LOAD)), !!(record->ops & BIT(OP_STORE)),
 		  !!sample->source.source, is_from_peer(sample), timed,
-		  timed ? record->field[SPE_TOTAL_LATENCY] : 0 },
+		  timed ? spe_get(record, SPE_TOTAL_LATENCY) : 0 },
 	};
 	access.used = bytes_of(sample);
 	access.written = access.counts.stores ? access.used : 0;
 	/* Only a physical address shows that two processes share a line. */
 	if (spe_has(record, SPE_PADDR)) {
 		access.key.space = SPACE_PHYSICAL;
-		access.key.place = record->field[SPE_PADDR];
+		access.key.place = spe_get(record, SPE_PADDR);
 	} else if (is_kernel_address(vaddr)) {
 		access.key.space = SPACE_KERNEL;
 	}

@@ -17,7 +17,7 @@ static bool instruction_is(u32 instruction, u32 mask, u32 value)
 }
 
 /* Which of LOADS and STORES it may do, by the groups of the A64 encoding index. */
-static u32 instruction_accesses(u32 instruction)
+static inline u32 instruction_accesses(u32 instruction)
 {
 	bool is_vector = instruction & BIT(26);
 
@@ -62,13 +62,12 @@ static bool is_system(u32 instruction)
 	return instruction_is(instruction, 0xfe000000, 0xd4000000) && instruction != NOP;
 }
 
+/* For an instruction that does not itself make the record's access. */
 static enum agreement access_agrees(const struct spe_record *record, u32 instruction, u32 next)
 {
 	bool may_use_stack = is_indirect(instruction) ||
 			     instruction_is(instruction, 0xfc000000, 0x94000000);
 
-	if (instruction_accesses(instruction) & record->ops)
-		return AGREES;
 	/* Calls and returns use the guarded control stack, and ADRP may be fused with its user. */
 	if (is_system(instruction) ||
 	    (may_use_stack && !(record->ops & (BIT(OP_GP) | BIT(OP_SIMD)))) ||
@@ -82,13 +81,12 @@ static enum agreement access_agrees(const struct spe_record *record, u32 instruc
 static bool leads_there(const struct spe_record *record, u32 instruction, int after)
 {
 	int top = offset_top(instruction), low = top == 25 ? 0 : 5;
-	u64 distance = record->field[SPE_TARGET] - record->field[SPE_PC] - after;
+	u64 distance = spe_get(record, SPE_TARGET) - record->pc - after;
 
 	if (!spe_has(record, SPE_TARGET) ||
 	    distance == 4 * sign_extend(bits(instruction, top, low), top - low))
 		return true;
-	return top != 25 &&
-	       (!spe_has(record, SPE_EVENTS) || record->field[SPE_EVENTS] & BIT(EVENT_NOT_TAKEN));
+	return top != 25 && (!spe_has(record, SPE_EVENTS) || record->events & BIT(EVENT_NOT_TAKEN));
 }
 
 static enum agreement branch_agrees(const struct spe_record *record, u32 instruction, u32 next,
@@ -113,8 +111,11 @@ enum agreement instruction_agrees(const struct spe_record *record, const u8 *cod
 				  bool is_linked)
 {
 	struct span rest = { code, size };
-	u32 instruction = span_u32(&rest), next = span_u32(&rest);
+	u32 instruction = span_u32(&rest), next;
 
+	if (instruction_accesses(instruction) & record->ops)
+		return AGREES;
+	next = span_u32(&rest);
 	if (record->ops & (LOADS | STORES))
 		return access_agrees(record, instruction, next);
 	if (record->ops & BIT(OP_BRANCH))

@@ -12,7 +12,8 @@
 #define PEER		     PERF_MEM_S(SNOOPX, PEER)
 #define REMOTE		     (1ULL << PERF_MEM_REMOTE_SHIFT)
 
-#define READ_AHEAD 16
+#define READ_AHEAD    8 /* records */
+#define NR_AGREEMENTS 256
 
 /* Searching the list mispredicts often, so small codes are indexed directly. */
 struct sources {
@@ -44,14 +45,14 @@ static void name_source(struct worker *worker, struct sample *sample, const stru
 	sample->source = (struct tw_spe_code){};
 	if (!spe_has(record, SPE_SOURCE) || !(record->ops & BIT(OP_LOAD)))
 		return;
-	sample->source = find_source(sources, record->field[SPE_SOURCE]);
+	sample->source = find_source(sources, spe_get(record, SPE_SOURCE));
 	if (!sample->source.source)
 		worker->totals.reasons[REASON_UNKNOWN_SOURCE]++;
 }
 
 static bool has_timestamp(const struct spe_record *record)
 {
-	return spe_has(record, SPE_TIMESTAMP) && record->field[SPE_TIMESTAMP];
+	return spe_has(record, SPE_TIMESTAMP) && spe_get(record, SPE_TIMESTAMP);
 }
 
 /*
@@ -64,7 +65,7 @@ static inline u64 sample_time_of(const struct recording *recording, const struct
 
 	if (!has_timestamp(record))
 		return 0;
-	time = clock_time(&recording->metadata.clock, record->field[SPE_TIMESTAMP]);
+	time = clock_time(&recording->metadata.clock, spe_get(record, SPE_TIMESTAMP));
 	if (time + CLOCK_SLACK < fragment->start_time || fragment_ends_before(fragment, time))
 		return 0;
 	return time;
@@ -98,50 +99,109 @@ static int scheduled_thread(const struct recording *recording, const struct frag
 
 static u32 hints_of(const struct spe_record *record)
 {
-	bool kernel_at_el2 = record->el == 2 && is_kernel_address(record->field[SPE_PC]);
+	bool kernel_at_el2 = record->el == 2 && is_kernel_address(record->pc);
 
 	return (record->el == 1 ? HINT_GUEST : 0) |
 	       (kernel_at_el2 || spe_has(record, SPE_CONTEXT_EL2) ? HINT_HOST_AT_EL2 : 0) |
 	       (spe_has(record, SPE_CONTEXT_EL1) ? HINT_EL1_CONTEXT : 0);
 }
 
-/* Returns whether the thread or its maps differ from those of the previous sample. */
-static bool name_thread(struct worker *worker, const struct fragment *fragment,
-			struct sample *sample, struct slice *slice)
-{
-	const struct recording *recording = worker->recording;
-	const struct spe_record *record = &sample->record;
-	struct evidence evidence = { .hints = hints_of(record) };
-	bool has_guests = worker->locator.guests->present;
-	struct window window = fragment->window;
-	struct view *view = &sample->view;
+/* What a record says of who ran. */
+struct identity {
+	u32 context, traits;
+};
 
-	sample->time = sample_time_of(recording, fragment, record);
-	/* Where there are guests, CONTEXTIDR_EL1 is theirs. */
-	if (spe_has(record, SPE_CONTEXT_EL2))
-		evidence.tid = (int)record->field[SPE_CONTEXT_EL2];
-	else if (spe_has(record, SPE_CONTEXT_EL1) && !has_guests)
-		evidence.tid = (int)record->field[SPE_CONTEXT_EL1];
-	else
-		evidence.tid = scheduled_thread(recording, fragment, sample->time, slice);
-	if (sample->time) {
-		window.from = tasks_moment(&recording->tasks, sample->time);
+/* The state of one job. */
+struct sampler {
+	struct worker *worker;
+	const struct fragment *fragment;
+	struct sample sample;
+	/* The context of @sample holds for any with this identity, from one time to the other. */
+	struct identity identity;
+	u64 from, to;
+	struct slice slice;
+	enum verdict verdict;
+	struct region region;
+	/* Addresses that agree with the file of @fit, which is told of many at once. */
+	struct fit *fit;
+	size_t nr_agreements;
+	u64 agreements[NR_AGREEMENTS];
+};
+
+static inline struct identity identity_of(const struct spe_record *record)
+{
+	u32 contexts = record->present & (BIT(SPE_CONTEXT_EL1) | BIT(SPE_CONTEXT_EL2));
+	u32 context = spe_has(record, SPE_CONTEXT_EL2) ? spe_get(record, SPE_CONTEXT_EL2) :
+							 spe_get(record, SPE_CONTEXT_EL1);
+
+	return (struct identity){ contexts ? context : 0,
+				  contexts | record->el << 1 | is_kernel_address(record->pc) };
+}
+
+/* Finds the moments at which the sample may have been taken, and the times that have the same. */
+static struct window window_of_sample(struct sampler *sampler, int tid)
+{
+	const struct tasks *tasks = &sampler->worker->recording->tasks;
+	const struct fragment *fragment = sampler->fragment;
+	struct window window = fragment->window;
+
+	sampler->from = 0;
+	sampler->to = 0;
+	if (sampler->sample.time) {
+		window.from = tasks_moment(tasks, sampler->sample.time);
 		window.to = max(window.to, window.from);
-	} else if (fragment->tid != UNKNOWN && evidence.tid == fragment->tid) {
+		sampler->from = max(window.from ? tasks->times.at[window.from - 1] : 0, 1);
+		sampler->to = window.from < tasks_now(tasks) ? tasks->times.at[window.from] - 1 :
+							       UINT64_MAX;
+	} else if (fragment->tid != UNKNOWN && tid == fragment->tid) {
 		window.from = max(window.from, fragment->thread_since);
 	}
+	return window;
+}
 
+static void name_thread(struct sampler *sampler)
+{
+	struct worker *worker = sampler->worker;
+	struct sample *sample = &sampler->sample;
+	const struct spe_record *record = &sample->record;
+	struct evidence evidence = { .hints = hints_of(record) };
+	/* Where there are guests, CONTEXTIDR_EL1 is theirs. */
+	bool has_tid = spe_has(record, SPE_CONTEXT_EL2) ||
+		       (spe_has(record, SPE_CONTEXT_EL1) && !worker->locator.guests->present);
+
+	sampler->identity = identity_of(record);
+	evidence.tid = has_tid ? (int)sampler->identity.context :
+				 scheduled_thread(worker->recording, sampler->fragment,
+						  sample->time, &sampler->slice);
+	sample->view.early = sample->time;
+	sample->view.window = window_of_sample(sampler, evidence.tid);
+	if (!has_tid && sampler->slice.from <= sampler->slice.to) {
+		sampler->from = max(sampler->from, sampler->slice.from);
+		sampler->to = min(sampler->to, sampler->slice.to);
+	}
 	worker->hints |= evidence.hints;
-	if (evidence.tid == sample->context.tid && record->el == sample->context.el &&
-	    !has_guests && view->early == !!sample->time &&
-	    !memcmp(&window, &view->window, sizeof(window)))
-		return false;
-	view->early = sample->time;
-	view->window = window;
 	evidence.hints &= HINT_EL1_CONTEXT;
-	locate_thread(&worker->locator, evidence.tid, &sample->context, view);
+	locate_thread(&worker->locator, evidence.tid, &sample->context, &sample->view);
 	locate_level(&worker->locator, record->el, evidence, &sample->context);
-	return true;
+	sampler->region.size = 0;
+}
+
+/* Gives the sample its time and its context, and applies the filter to those. */
+static inline void place_sample(struct sampler *sampler)
+{
+	struct worker *worker = sampler->worker;
+	struct sample *sample = &sampler->sample;
+	struct identity identity = identity_of(&sample->record);
+	bool changed;
+
+	sample->time = sample_time_of(worker->recording, sampler->fragment, &sample->record);
+	changed = sample->time < sampler->from || sample->time > sampler->to ||
+		  memcmp(&identity, &sampler->identity, sizeof(identity));
+	if (changed)
+		name_thread(sampler);
+	if (changed || worker->filter->times.len)
+		sampler->verdict = worker_wants(worker, &sample->context, sampler->fragment,
+						sample->time);
 }
 
 /* Whether a user-space sample has no known thread, and so no maps. More binaries would not help. */
@@ -151,16 +211,39 @@ static bool lacks_thread(const struct recording *recording, const struct context
 	       recording->tasks.nr_threads;
 }
 
-/* Tells the binary whether its file agrees with the sample. Returns false if it does not. */
-static bool check_code(const struct spe_record *record, const struct region *region, bool wanted)
+static void flush_agreements(struct sampler *sampler)
 {
+	const u64 *next = sampler->agreements, *end = next + sampler->nr_agreements;
+
+	/* Hot code has enough already, so threads seldom wait for each other. */
+	while (next < end && *fit_agreements(sampler->fit, *next) >= FIT_ENOUGH)
+		next++;
+	if (next < end)
+		fit_agrees_at_each(sampler->fit, next, end - next);
+	sampler->nr_agreements = 0;
+}
+
+static inline void note_agreement(struct sampler *sampler, struct fit *fit, u64 address)
+{
+	if (fit != sampler->fit || sampler->nr_agreements == NR_AGREEMENTS) {
+		flush_agreements(sampler);
+		sampler->fit = fit;
+	}
+	sampler->agreements[sampler->nr_agreements++] = address;
+}
+
+/* Tells the binary whether its file agrees with the sample. Returns false if it does not. */
+static bool check_code(struct sampler *sampler)
+{
+	const struct spe_record *record = &sampler->sample.record;
+	const struct region *region = &sampler->region;
 	const struct dso *dso = region->code ? region->dso : region->beyond;
-	u64 pc = record->field[SPE_PC], into = pc - region->start;
+	u64 pc = record->pc, into = pc - region->start;
 	enum agreement agreement = CONFLICTS;
 
 	/* What did not retire may lie on a path that no program takes. */
 	if (!dso || dso->trust == TRUST_BUILD_ID ||
-	    (spe_has(record, SPE_EVENTS) && !(record->field[SPE_EVENTS] & BIT(EVENT_RETIRED))))
+	    (spe_has(record, SPE_EVENTS) && !(record->events & BIT(EVENT_RETIRED))))
 		return true;
 	if (region->code)
 		agreement = instruction_agrees(record, region->code + into, region->size - into,
@@ -168,9 +251,9 @@ static bool check_code(const struct spe_record *record, const struct region *reg
 	/*
 	 * All guests share --guestvmlinux, so check it only against those that the filter selects.
 	 */
-	if (dso->fit && (wanted || dso->owner != OWNER_GUEST)) {
+	if (dso->fit && (sampler->verdict == WANTED || dso->owner != OWNER_GUEST)) {
 		if (agreement == AGREES)
-			fit_agrees(dso->fit, pc - region->bias, 1);
+			note_agreement(sampler, dso->fit, pc - region->bias);
 		else if (agreement == CONFLICTS)
 			fit_conflicts(dso->fit, pc - region->bias, CONFLICT_SAMPLE);
 	}
@@ -182,7 +265,7 @@ static void name_code(struct worker *worker, struct sample *sample, const struct
 		      bool fits)
 {
 	sample->dso = fits ? region->dso : NULL;
-	sample->offset = sample->record.field[SPE_PC] - region->bias;
+	sample->offset = sample->record.pc - region->bias;
 	worker->totals.reasons[REASON_MISMATCH] += !fits;
 	/* A module's file names nothing outside its .text. */
 	if (region->code ||
@@ -194,113 +277,94 @@ static void name_code(struct worker *worker, struct sample *sample, const struct
 		worker->totals.reasons[REASON_NO_THREAD]++;
 	} else {
 		worker->totals.reasons[REASON_NO_SYMBOLS]++;
-		locate_missing(&worker->locator, &sample->context, region,
-			       sample->record.field[SPE_PC])
+		locate_missing(&worker->locator, &sample->context, region, sample->record.pc)
 			->missed++;
 	}
 }
 
-/* Records that are parsed before their turn, so that the cache misses for their code overlap. */
-struct read_ahead {
-	struct span data;
-	unsigned int next;
-	enum spe_result results[READ_AHEAD];
-	struct spe_record records[READ_AHEAD];
-};
-
 /* Most samples lie in the region of the one before. */
 static void prefetch_code(const struct region *region, u64 pc)
 {
-	if (!region->code || !region_has(region, pc) || region->dso->trust == TRUST_BUILD_ID)
-		return;
-	__builtin_prefetch(region->code + (pc - region->start));
-	if (region->dso->fit)
-		__builtin_prefetch(fit_agreements(region->dso->fit, pc - region->bias));
+	if (region->code && region_has(region, pc))
+		__builtin_prefetch(region->code + (pc - region->start));
 }
 
-static enum spe_result read_ahead_next(struct read_ahead *ahead, const struct region *region,
-				       struct spe_record *record)
+static inline void show_sample(struct sampler *sampler, const struct sources *sources)
 {
-	if (ahead->next == READ_AHEAD)
-		ahead->next = 0;
-	for (int i = 0; !ahead->next && i < READ_AHEAD; i++) {
-		ahead->results[i] = spe_next_record(&ahead->data, &ahead->records[i]);
-		if (ahead->results[i] == SPE_DONE)
-			break;
-		if (ahead->results[i] == SPE_RECORD)
-			prefetch_code(region, ahead->records[i].field[SPE_PC]);
-		/* Each record is read once, and should not push the code out of the cache. */
-		if (ahead->data.size > KIB(1))
-			__builtin_prefetch(ahead->data.data + KIB(1), 0, 0);
+	struct worker *worker = sampler->worker;
+	struct sample *sample = &sampler->sample;
+	struct region *region = &sampler->region;
+	bool fits;
+
+	place_sample(sampler);
+	/* Check every sample, so that a filter cannot change which files are trusted. */
+	if (!region_has(region, sample->record.pc))
+		*region = *locate(&worker->locator, &sample->context, &sample->view,
+				  sample->record.pc);
+	fits = check_code(sampler);
+	if (sampler->verdict != WANTED) {
+		worker->totals.reasons[REASON_UNTIMED] += sampler->verdict == UNTIMED;
+		return;
 	}
-	*record = ahead->records[ahead->next];
-	return ahead->results[ahead->next++];
+	if (!worker_wants_dso(worker, fits ? region->dso : NULL))
+		return;
+	name_code(worker, sample, region, fits);
+	name_source(worker, sample, sources);
+	if (is_of_other_clock(worker->recording, sample))
+		worker->totals.reasons[REASON_OTHER_CLOCK]++;
+	worker->totals.decoded++;
+	if (worker->visitor->sample)
+		worker->visitor->sample(worker, sample);
 }
 
 void spe_decode(struct worker *worker, const struct job *job)
 {
 	const struct fragment *fragment = job->fragment;
 	struct sources sources = { spe_encoding(worker->recording, fragment->cpu).codes };
-	struct sample sample = { .context = { fragment->cpu, UNKNOWN, UNKNOWN, UNKNOWN } };
-	struct read_ahead ahead = { { fragment->data, fragment->size } };
-	struct region region = {};
-	struct slice slice = { .from = 1 };
+	struct sampler sampler = { worker, fragment, .sample.context.cpu = fragment->cpu, .from = 1,
+				   .slice.from = 1 };
+	struct spe_reader reader;
 	enum spe_result result;
-	enum verdict verdict = UNWANTED;
-	bool changed, fits;
 	/* A snapshot, or what follows a loss, may begin within a record. */
 	bool in_hole = worker->recording->aux.snapshot || fragment->lost_before;
 
 	index_sources(&sources);
+	spe_reader_init(&reader, (struct span){ fragment->data, fragment->size });
 	worker->totals.synced = true;
 	if (fragment->lost_after)
 		worker_lost(worker, job,
 			    (struct hole){ fragment->loss, fragment->cpu, fragment->end_time });
-	while ((result = read_ahead_next(&ahead, &region, &sample.record)) != SPE_DONE) {
-		worker->totals.reasons[REASON_BAD_PACKET] += result == SPE_BAD && !in_hole;
-		worker->totals.reasons[REASON_CUT] += result == SPE_CUT && !fragment->lost_after;
+	while ((result = spe_next_record(&reader, &sampler.sample.record)) != SPE_DONE) {
+		if (result == SPE_RECORD) {
+			prefetch_code(&sampler.region, spe_peek_pc(&reader, READ_AHEAD));
+			show_sample(&sampler, &sources);
+		} else if (result == SPE_BAD) {
+			worker->totals.reasons[REASON_BAD_PACKET] += !in_hole;
+		} else {
+			worker->totals.reasons[REASON_CUT] += !fragment->lost_after;
+		}
 		in_hole = result != SPE_RECORD;
-		if (in_hole)
-			continue;
-		changed = name_thread(worker, fragment, &sample, &slice);
-		if (changed)
-			region.size = 0;
-		if (changed || worker->filter->times.len)
-			verdict = worker_wants(worker, &sample.context, fragment, sample.time);
-		worker->totals.reasons[REASON_UNTIMED] += verdict == UNTIMED;
-		/* Check every sample, so that a filter cannot change which files are trusted. */
-		if (!region_has(&region, sample.record.field[SPE_PC]))
-			region = *locate(&worker->locator, &sample.context, &sample.view,
-					 sample.record.field[SPE_PC]);
-		fits = check_code(&sample.record, &region, verdict == WANTED);
-		if (verdict != WANTED || !worker_wants_dso(worker, fits ? region.dso : NULL))
-			continue;
-		name_code(worker, &sample, &region, fits);
-		name_source(worker, &sample, &sources);
-		if (is_of_other_clock(worker->recording, &sample))
-			worker->totals.reasons[REASON_OTHER_CLOCK]++;
-		worker->totals.decoded++;
-		if (worker->visitor->sample)
-			worker->visitor->sample(worker, &sample);
 	}
+	flush_agreements(&sampler);
 }
 
 void spe_scan_guests(struct worker *worker, const struct job *job)
 {
 	const struct recording *recording = worker->recording;
-	struct span data = { job->fragment->data, job->fragment->size };
 	struct slice slice = { .from = 1 };
+	struct spe_reader reader;
 	struct spe_record record;
 	enum spe_result result;
 
-	while ((result = spe_next_record(&data, &record)) != SPE_DONE) {
+	spe_reader_init(&reader, (struct span){ job->fragment->data, job->fragment->size });
+	while ((result = spe_next_record(&reader, &record)) != SPE_DONE) {
 		struct evidence evidence = { .tid = UNKNOWN };
 
 		if (result != SPE_RECORD)
 			continue;
 		evidence.hints = hints_of(&record);
 		if (record.el == 1 && spe_has(&record, SPE_CONTEXT_EL2))
-			evidence.tid = (int)record.field[SPE_CONTEXT_EL2];
+			evidence.tid = (int)spe_get(&record, SPE_CONTEXT_EL2);
 		else if (record.el == 1)
 			evidence.tid =
 				scheduled_thread(recording, job->fragment,
@@ -372,7 +436,7 @@ static u64 from_events(u64 events, bool is_load)
 u64 sample_data_src(const struct sample *sample)
 {
 	const struct spe_record *record = &sample->record;
-	u64 events = spe_has(record, SPE_EVENTS) ? record->field[SPE_EVENTS] : 0;
+	u64 events = record->events;
 	u64 word = (record->ops & BIT(OP_LOAD) ? PERF_MEM_S(OP, LOAD) : 0) |
 		   (record->ops & BIT(OP_STORE) ? PERF_MEM_S(OP, STORE) : 0);
 

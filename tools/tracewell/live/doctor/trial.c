@@ -163,7 +163,7 @@ static void trial_on_branch(struct worker *worker, const struct branch *branch)
 static void trial_on_sample(struct worker *worker, const struct sample *sample)
 {
 	if (spe_has(&sample->record, SPE_VADDR) &&
-	    sample->record.field[SPE_VADDR] == (uintptr_t)&watched_word)
+	    spe_get(&sample->record, SPE_VADDR) == (uintptr_t)&watched_word)
 		trial_count(worker, &sample->context);
 }
 
