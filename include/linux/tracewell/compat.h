@@ -85,18 +85,18 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #endif
 
 /*
- * Has @task run @work when it next returns to user space or a guest. Returns false if it is exiting.
- * Only some distributions export the function for this, and under KASAN it may allocate. So the work can
- * also be linked in directly, since the list takes new entries with no lock.
+ * Has @task run @work when it next returns to user space or a guest, or as it exits. Returns false if
+ * that is too late. Only some distributions export the function for this, and under KASAN it may
+ * allocate. So the work can also be linked in directly, since the list takes new entries with no lock.
  */
 static inline bool task_work_add_atomic(struct task_struct *task, struct callback_head *work)
 {
 	if (TW_HAVE_TASK_WORK_ADD && !IS_ENABLED(CONFIG_KASAN))
 		return !task_work_add(task, work, TWA_RESUME);
 	do {
-		/* A task sets the flag before it closes its list, with a full barrier. */
+		/* A task sets the flag, and drops its memory, before it closes its list. */
 		work->next = smp_load_acquire(&task->task_works);
-		if (READ_ONCE(task->flags) & PF_EXITING)
+		if (READ_ONCE(task->flags) & PF_EXITING && (task != current || !task->mm))
 			return false;
 	} while (cmpxchg(&task->task_works, work->next, work) != work->next);
 	set_tsk_thread_flag(task, TIF_NOTIFY_RESUME);

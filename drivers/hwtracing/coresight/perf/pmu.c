@@ -469,9 +469,12 @@ static void tw_pmu_del(struct perf_event *event, int flags)
 	struct tw_recording *recording = to_tw_event(event)->recording;
 
 	tw_cpu_del(event);
-	if (recording && unlikely(!list_empty(&recording->backlogs)) &&
-	    (current->flags & PF_EXITING || current->in_execve))
+	if (!recording || likely(list_empty(&recording->backlogs)))
+		return;
+	if (current->flags & PF_EXITING || current->in_execve)
 		tw_task_exit_queue(recording);
+	if (current->flags & PF_EXITING)
+		tw_task_exit_linger(recording);
 }
 
 /* Trace has no count, and filters are read afresh at each start. */

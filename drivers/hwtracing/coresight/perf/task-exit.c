@@ -2,13 +2,16 @@
 /*
  * Has the reader write the backlog that a task leaves as it exits.
  *
- * That task cannot wait: the perf core ends its events, and tells the reader so, before it can sleep.
+ * That task cannot write it: the perf core ends its events, and tells the reader so, before it can sleep.
  * perf then reads on until one pass over its buffers finds nothing new. So no timer would do, since
  * each part must be there before the next pass. The reader itself writes it, as task work at the end
  * of each of its system calls, for it makes one after every read.
  *
  * The tracepoint for that slows every system call on the machine a little. It is attached only from
  * such an exit until the backlog is gone.
+ *
+ * SIGCHLD ends perf even if its last pass came before the exit. So the task lingers meanwhile, where
+ * the kernel still runs task work after it has ended a task's events.
  */
 #include <linux/tracewell/compat.h>
 #include <linux/tracewell/tracepoint.h>
@@ -16,6 +19,8 @@
 #include "aux.h"
 #include "cpu.h"
 #include "task-exit.h"
+
+#define MAX_LINGER HZ
 
 static struct tracepoint *tw_sys_exit __ro_after_init;
 
@@ -110,6 +115,32 @@ void tw_task_exit_queue(struct tw_recording *recording)
 	}
 	raw_spin_unlock_irqrestore(&recording->lock, flags);
 	rcu_read_unlock();
+}
+
+static void tw_task_exit_linger_work(struct callback_head *work)
+{
+	struct tw_recording *recording = container_of(work, struct tw_recording, exit.linger);
+	unsigned long deadline = jiffies + MAX_LINGER;
+
+	while (!list_empty(&recording->backlogs) && time_before(jiffies, deadline))
+		schedule_timeout_idle(1);
+	clear_bit_unlock(0, &recording->exit.lingers);
+	tw_recording_put(recording);
+}
+
+/* For the task that exits. A process has not ended while any one of its threads lingers. */
+void tw_task_exit_linger(struct tw_recording *recording)
+{
+	struct tw_task_exit *exit = &recording->exit;
+
+	if (current->exit_code == SIGKILL || READ_ONCE(recording->reader_gone) ||
+	    !tw_wait_may_stop_current(recording) || test_and_set_bit_lock(0, &exit->lingers))
+		return;
+	init_task_work(&exit->linger, tw_task_exit_linger_work);
+	if (task_work_add_atomic(current, &exit->linger))
+		kref_get(&recording->refs);
+	else
+		clear_bit_unlock(0, &exit->lingers);
 }
 
 void tw_task_exit_add_event(struct tw_event *tw)

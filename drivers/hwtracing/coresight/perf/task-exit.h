@@ -12,5 +12,6 @@ void tw_task_exit_add_event(struct tw_event *tw);
 void tw_task_exit_remove_event(struct tw_event *tw);
 
 void tw_task_exit_queue(struct tw_recording *recording);
+void tw_task_exit_linger(struct tw_recording *recording);
 
 #endif

@@ -332,7 +332,7 @@ static void tw_waiter_work(struct callback_head *work)
 }
 
 /* CAP_PERFMON lets its holder trace tasks to which they could not send SIGSTOP. */
-static bool tw_wait_may_stop_current(const struct tw_recording *recording)
+bool tw_wait_may_stop_current(const struct tw_recording *recording)
 {
 	const struct cred *owner = recording->owner.cred, *own = current_real_cred();
 

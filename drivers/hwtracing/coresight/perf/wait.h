@@ -28,6 +28,8 @@ struct tw_wait_for {
  * struct tw_task_exit - how a recording's reader writes the backlogs of tasks that have exited
  * @work: the task work
  * @task: on which @work is queued, or NULL; guarded by the recording's lock
+ * @linger: the work of a task that exits
+ * @lingers: has bit 0 while that is queued or runs
  * @mutex: guards the rest
  * @events: the recording's opened events
  * @attached: the reader's system calls queue @work
@@ -35,6 +37,8 @@ struct tw_wait_for {
 struct tw_task_exit {
 	struct callback_head work;
 	struct task_struct *task;
+	struct callback_head linger;
+	unsigned long lingers;
 	struct mutex mutex;
 	struct list_head events;
 	bool attached;
@@ -112,6 +116,7 @@ void tw_wait_remove_reader(struct tw_recording *recording, struct tw_reader *rea
 void tw_wait_wake_all(struct tw_recording *recording);
 
 /* These are for the current task, with interrupts off. */
+bool tw_wait_may_stop_current(const struct tw_recording *recording);
 bool tw_wait_queue(struct tw_recording *recording, const struct tw_wait_for *wait);
 u64 tw_wait_take_mark(struct tw_recording *recording);
 

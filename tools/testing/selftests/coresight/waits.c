@@ -11,6 +11,7 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -341,6 +342,44 @@ static void each_sleep_has_a_record(void)
 	expect(shared->sleeps > 10 * THREADS && haul.waits + 2 * THREADS >= shared->sleeps);
 }
 
+static void burst_and_exit(void)
+{
+	await_go();
+	loop_a(ROUND_TURNS);
+}
+
+/* perf reads its rings just once more after SIGCHLD. */
+static void all_is_written_before_the_exit(void)
+{
+	for (int i = 0; i < 8; i++) {
+		size_t bytes;
+
+		start(burst_and_exit);
+		record(chosen_attr(), RING, 4 * KIB);
+		for (; waitpid(task, NULL, WNOHANG) != task; linger())
+			collect(&event, &haul);
+		collect(&event, &haul);
+		bytes = haul.bytes;
+		linger();
+		collect(&event, &haul);
+		expect_eq(haul.bytes, bytes);
+		event_close(&event);
+		event_close(&idle_event);
+	}
+	expect_eq(haul.holes, 0);
+}
+
+/* Older kernels end a task's events after its last task work. */
+static bool exiting_task_can_wait(void)
+{
+	struct utsname system;
+
+	expect(!uname(&system));
+	return strverscmp(system.release, "6.16") >= 0 ||
+	       (strverscmp(system.release, "6.12.35") >= 0 &&
+		strverscmp(system.release, "6.13") < 0);
+}
+
 static void whole_cpu_is_refused(void)
 {
 	struct perf_event_attr attr = etm_attr(NULL);
@@ -373,6 +412,8 @@ int main(void)
 	run_case(signal_comes_afterwards, "other signals come after the wait");
 	run_case(can_be_debugged, "it can be stopped and stepped with ptrace");
 	run_case(needs_the_right_to_stop_the_task, "CAP_PERFMON alone stops no other user's task");
+	if (default_sink(cpu)->kind != TRBE && exiting_task_can_wait())
+		run_case(all_is_written_before_the_exit, "it exits only once its trace is written");
 	if (default_sink(cpu) == default_sink(other_cpu))
 		run_case(runs_on_beside_one_that_does_not_wait,
 			 "beside a recording that does not wait, it runs on after a second");
