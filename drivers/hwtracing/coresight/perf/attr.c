@@ -15,7 +15,9 @@
 	(BIT(TW_BIT_BRANCH_BROADCAST) | BIT(TW_BIT_CYCACC) | TW_CONTEXT_OPTIONS | \
 	 BIT(TW_BIT_TIMESTAMP) | BIT(TW_BIT_RETSTACK))
 
-#define OPTIONS1 (BIT(TW_BIT1_WAIT) | BIT(TW_BIT1_NOWAIT))
+#define WAIT_OPTIONS (BIT(TW_BIT1_WAIT) | BIT(TW_BIT1_NOWAIT))
+#define TRIGGER_OPTIONS \
+	(BIT(TW_BIT1_TRIGGER) | BIT(TW_BIT1_HOLD) | GENMASK_ULL(63, TW_CONFIG1_LIMIT_SHIFT))
 
 #define BURST_CYCLES 5000
 
@@ -92,10 +94,11 @@ const char *tw_attr_to_config(const struct perf_event_attr *attr, struct tw_conf
 		return "a preset belongs to a configuration; use cs_etm/autofdo,preset=N/";
 	if (preset >= ARRAY_SIZE(burst_periods))
 		return "autofdo has no such preset; use 1 to 9";
-	if ((attr->config & ~(OPTIONS | ATTR_PRESET)) || (attr->config1 & ~OPTIONS1) ||
+	if ((attr->config & ~(OPTIONS | ATTR_PRESET)) ||
+	    (attr->config1 & ~(tw_attr_has_trigger(attr) ? TRIGGER_OPTIONS : WAIT_OPTIONS)) ||
 	    (perf_attr_config3(attr) & ~ATTR3_CC_THRESHOLD) || perf_attr_config4(attr))
 		return "it sets unknown config bits; use the options in cs_etm's format folder";
-	if (attr->config1 == OPTIONS1)
+	if (attr->config1 == WAIT_OPTIONS)
 		return "wait and nowait contradict each other; leave out one";
 	if (attr->exclude_host && attr->exclude_guest)
 		return "it excludes both the host and guests; use the H or G modifier";

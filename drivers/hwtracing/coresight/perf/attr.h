@@ -18,6 +18,11 @@ static inline bool tw_attr_insists_on_waiting(const struct perf_event_attr *attr
 	return attr->config1 & BIT(TW_BIT1_WAIT);
 }
 
+static inline bool tw_attr_has_trigger(const struct perf_event_attr *attr)
+{
+	return attr->config1 & BIT(TW_BIT1_TRIGGER);
+}
+
 /* These return why they refuse, with the remedy, or NULL. */
 const char *tw_attr_to_config(const struct perf_event_attr *attr, struct tw_config *config);
 const char *tw_filters_to_config(const struct list_head *filters,

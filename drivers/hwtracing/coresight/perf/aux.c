@@ -23,8 +23,8 @@
 /* A sink's buffer is emptied long before it is full, but may have to be copied whole. */
 #define MAX_BUFFER_SIZE SZ_1M
 
-/* A backlog can be this many times as large as its AUX buffer. */
-#define BACKLOG_FACTOR 8
+/* A backlog, or a piece of which a snapshot keeps the end, can be this many times its AUX buffer. */
+#define BURST_FACTOR 8
 
 /* An AUX buffer counts as full with up to this many pages free. */
 #define RESERVE_PAGES 3
@@ -62,6 +62,7 @@ struct tw_cs_aux_sink {
  * @reader: is watched for them
  * @serial: tells it from every other, even a freed one
  * @raw_id_sent: its reader knows a trace ID for trace that has no frames
+ * @repeats_ids: its data buffer is overwritten too, so that no record lasts
  * @has_dma: some sink reaches it by DMA
  * @nr_sinks: entries in @sinks
  * @sinks: those of the event that it was mapped for
@@ -73,6 +74,7 @@ struct tw_cs_aux {
 	struct tw_reader reader;
 	u64 serial;
 	bool raw_id_sent;
+	bool repeats_ids;
 	bool has_dma;
 	unsigned int nr_sinks;
 	struct tw_cs_aux_sink sinks[];
@@ -206,7 +208,8 @@ static int tw_cs_aux_add_sink(struct tw_cs_aux *cs, struct tw_path *path)
 	struct tw_session *session = path->session;
 	struct tw_device *sink = session->sink;
 	struct tw_ring *ring = &cs->ring;
-	size_t size = tw_cs_aux_has_backlogs(cs) ? ring->size * BACKLOG_FACTOR : ring->size / 2;
+	bool bears_bursts = tw_cs_aux_has_backlogs(cs) || ring->overwrite;
+	size_t size = bears_bursts ? ring->size * BURST_FACTOR : ring->size / 2;
 	int err;
 
 	if (tw_sink_has(sink, TW_SINK_VIRTUAL_WINDOW))
@@ -280,6 +283,24 @@ static void tw_cs_aux_join_recording(struct tw_cs_aux *cs, struct perf_event *ev
 	tw_wait_add_reader(cs->recording, &cs->reader);
 }
 
+static bool tw_cs_aux_is_sampled(struct perf_event *event)
+{
+	struct perf_event *member;
+	struct perf_event_context *context;
+	bool is_sampled = false;
+
+	if (!event->nr_siblings)
+		return false;
+	/* A group can move to another context, which lasts while interrupts are off. */
+	local_irq_disable();
+	context = READ_ONCE(event->ctx);
+	raw_spin_lock(&context->lock);
+	for_each_sibling_event(member, event)
+		is_sampled |= member->attr.aux_sample_size;
+	raw_spin_unlock_irq(&context->lock);
+	return is_sampled;
+}
+
 /* The sinks' buffers live only as long as an AUX buffer, which counts as the user's locked memory. */
 void *tw_cs_aux_setup(struct perf_event *event, void **pages, int nr_pages, bool overwrite)
 {
@@ -290,6 +311,11 @@ void *tw_cs_aux_setup(struct perf_event *event, void **pages, int nr_pages, bool
 	if (!overwrite && event->attr.aux_watermark > tw_cs_aux_max_watermark(nr_pages)) {
 		tw_log("perf buffer of %s refused: its reader would never wake; lower aux_watermark to %zu",
 		       tw->name, tw_cs_aux_max_watermark(nr_pages));
+		return NULL;
+	}
+	if (!tw->trigger && tw_cs_aux_is_sampled(event)) {
+		tw_log("perf buffer of %s refused: samples cannot hold trace; leave out --aux-sample, or use tracewell catch",
+		       tw->name);
 		return NULL;
 	}
 	cs = kzalloc(struct_size(cs, sinks, tw->nr_slots), GFP_KERNEL_ACCOUNT);
@@ -304,6 +330,7 @@ void *tw_cs_aux_setup(struct perf_event *event, void **pages, int nr_pages, bool
 		.alignment = TW_RING_ALIGNMENT,
 		.overwrite = overwrite,
 	};
+	cs->repeats_ids = is_write_backward(event);
 	cs->serial = atomic64_inc_return(&last_serial);
 	tw_cs_aux_join_recording(cs, event);
 
@@ -436,6 +463,8 @@ bool tw_cs_aux_write_id(struct tw_aux_output *output, struct tw_slot *slot)
 					  FIELD_PREP(HW_ID_TRACE_ID, slot->path->trace_id));
 	if (tw_aux_records_dropped(output->event) != dropped)
 		return false;
+	if (cs->repeats_ids)
+		return true;
 	slot->id_sent_to = cs->serial;
 	cs->raw_id_sent |= tw_sink_has(sink, TW_SINK_RAW);
 	return true;

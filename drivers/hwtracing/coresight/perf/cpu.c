@@ -26,6 +26,7 @@
 #include "attr.h"
 #include "aux.h"
 #include "cpu.h"
+#include "trigger.h"
 
 #define RETRY_DELAY	     (2 * NSEC_PER_MSEC)
 #define HARDWARE_RETRY_DELAY (20 * NSEC_PER_MSEC)
@@ -62,6 +63,7 @@ enum tw_cpu_state {
  * @source.err: why it did not start
  * @holes: a bit for each cause for which kernel code has run untraced while the path was enabled
  * @recording: the event's, or NULL
+ * @trigger: likewise. Other CPUs compare it, so it stays when the event goes.
  * @wait: what its task waits for. It has a reader exactly if the task may wait.
  * @config: what the source traces
  * @output: the event's AUX buffer
@@ -85,6 +87,7 @@ struct tw_cpu {
 	} source;
 	unsigned long holes;
 	struct tw_recording *recording;
+	struct tw_trigger *trigger;
 	struct tw_wait_for wait;
 	struct tw_config config;
 	struct tw_aux_output output;
@@ -245,6 +248,8 @@ static enum tw_hole tw_cpu_hole_for(int err)
 		return TW_HOLE_NO_ROOM;
 	case -ESHUTDOWN:
 		return TW_HOLE_IDLE;
+	case -ECANCELED:
+		return TW_HOLE_TRIGGER;
 	case -ENXIO:
 	case -ENOBUFS:
 		return TW_HOLE_NO_PATH;
@@ -399,6 +404,8 @@ static int tw_cpu_enable(struct tw_cpu *cpu, struct tw_conflict *conflict)
 
 	if (!path)
 		return -ENXIO;
+	if (unlikely(cpu->trigger) && tw_trigger_has_fired(cpu->trigger))
+		return -ECANCELED;
 	session = path->session;
 	/* Trace of the kernel takes what room is left, on its way to the wait. */
 	if (!cpu->wait.reader || likely(!tw_cpu_lacks_room(cpu) && !tw_rotate_was_missed(session)))
@@ -526,6 +533,8 @@ void tw_cpu_tick(void)
 
 	if (cpu->state == TW_CPU_OFF)
 		return;
+	if (cpu->state == TW_CPU_ENABLED && cpu->trigger && tw_trigger_has_fired(cpu->trigger))
+		tw_cpu_disable(cpu);
 	if (cpu->state == TW_CPU_WAITING) {
 		tw_cpu_try(cpu);
 		return;
@@ -600,6 +609,43 @@ void tw_cpu_restart_all(void)
 	on_each_cpu(tw_cpu_restart, NULL, true);
 }
 
+/* Triggers */
+
+/* That of the current task, or NULL. */
+struct tw_trigger *tw_cpu_trigger(void)
+{
+	const struct tw_cpu *cpu = get_cpu_ptr(&tw_cpus);
+	struct tw_trigger *trigger = READ_ONCE(cpu->event) ? cpu->trigger : NULL;
+
+	put_cpu_ptr(&tw_cpus);
+	return trigger;
+}
+
+static bool tw_cpu_has_trigger(int cpu, void *trigger)
+{
+	return READ_ONCE(per_cpu(tw_cpus, cpu).trigger) == trigger;
+}
+
+static void tw_cpu_tick_here(void *trigger)
+{
+	tw_cpu_tick();
+}
+
+/* These have each CPU look at @trigger. The first returns at once, and the second when all have. */
+void tw_cpu_interrupt_all(struct tw_trigger *trigger)
+{
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu)
+		if (tw_cpu_has_trigger(cpu, trigger))
+			tw_cpu_timer_fire(&per_cpu(tw_cpus, cpu).rotation.timer);
+}
+
+void tw_cpu_tick_all(struct tw_trigger *trigger)
+{
+	on_each_cpu_cond(tw_cpu_has_trigger, tw_cpu_tick_here, trigger, true);
+}
+
 /* The PMU's callbacks */
 
 /* For a CPU that is not ENABLED. */
@@ -648,6 +694,7 @@ static __always_inline void tw_cpu_schedule_in(struct tw_cpu *cpu, struct perf_e
 	WRITE_ONCE(cpu->event, event);
 	cpu->slot = tw_event_slot(event);
 	cpu->recording = to_tw_event(event)->recording;
+	WRITE_ONCE(cpu->trigger, to_tw_event(event)->trigger);
 	event->hw.state = 0;
 	tw_cpu_load_config(event, &cpu->config);
 	tw_cpu_set_state(cpu, TW_CPU_WAITING);
@@ -671,7 +718,7 @@ static __always_inline void tw_cpu_schedule_out(struct tw_cpu *cpu)
 
 static bool tw_cpu_owns(const struct perf_event *event)
 {
-	return event->pmu->add == tw_cpu_add;
+	return event->pmu->start == tw_cpu_start;
 }
 
 static void tw_cpu_mark_multiplexed(struct perf_event *event)

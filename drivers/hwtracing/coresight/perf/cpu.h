@@ -20,6 +20,10 @@ bool tw_cpu_sink_interrupt(struct tw_device *sink);
 void tw_cpu_tick(void);
 struct tw_wait_for tw_cpu_retry(const struct tw_recording *recording, bool unmarked);
 
+struct tw_trigger *tw_cpu_trigger(void);
+void tw_cpu_interrupt_all(struct tw_trigger *trigger);
+void tw_cpu_tick_all(struct tw_trigger *trigger);
+
 void tw_cpu_restart_all(void);
 void tw_cpu_init(void);
 void tw_cpu_exit(void);

@@ -9,6 +9,7 @@
 #include "rotate.h"
 
 struct tw_recording;
+struct tw_trigger;
 
 /**
  * struct tw_slot - what an event needs to trace one CPU
@@ -30,6 +31,7 @@ struct tw_slot {
  * @config: its options, without the filters
  * @recording: NULL unless its tasks wait
  * @exit_node: among the opened events of @recording
+ * @trigger: NULL unless it stops at one
  * @logged_no_path: the log has said why it cannot trace some CPU
  * @watches_guests: some slot may need a restart around guests
  * @first_cpu: the CPU of the first slot
@@ -45,6 +47,7 @@ struct tw_event {
 	struct tw_config config;
 	struct tw_recording *recording;
 	struct list_head exit_node;
+	struct tw_trigger *trigger;
 	bool logged_no_path;
 	bool watches_guests;
 	unsigned int first_cpu;

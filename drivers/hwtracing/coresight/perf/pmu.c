@@ -18,6 +18,7 @@
 #include "cpu.h"
 #include "pmu.h"
 #include "task-exit.h"
+#include "trigger.h"
 #include "wait.h"
 
 /* How long an event waits for a sink to deliver the trace of the IDs that it needs. */
@@ -289,8 +290,27 @@ static bool tw_event_names_threads(const struct tw_event *tw)
 	return tw->config.options & TW_CONTEXT_OPTIONS;
 }
 
+static int tw_event_join_trigger(struct tw_event *tw)
+{
+	struct tw_recording *recording;
+	struct tw_owner owner;
+	int err;
+
+	if (!tw->opened->hw.target)
+		return tw_event_refuse(tw, -EINVAL, "a trigger is for tasks; use tracewell catch");
+	tw_owner_from_current(&owner);
+	recording = tw_recording_get(&owner, tw_cpu_retry);
+	if (!recording)
+		return -ENOMEM;
+	err = tw_trigger_open(tw, recording);
+	tw_recording_put(recording);
+	return err;
+}
+
 static int tw_event_join_recording(struct tw_event *tw, const struct tw_owner *owner)
 {
+	if (tw_attr_has_trigger(&tw->opened->attr))
+		return tw_event_join_trigger(tw);
 	if (!tw_attr_waits(tw->opened))
 		return 0;
 	if (!tw->opened->hw.target)
@@ -355,6 +375,8 @@ static int tw_event_open(struct tw_event *tw)
 			"naming threads needs CONFIG_PID_IN_CONTEXTIDR or tracepoints; use --per-thread or contextid=0");
 
 	err = tw_event_join_recording(tw, &owner) ?: tw_event_create_paths(tw, &owner);
+	if (err && tw->trigger)
+		tw_trigger_close(tw);
 	if (err && tw_event_names_threads(tw))
 		tw_contextidr_put();
 	if (!err && tw->watches_guests && !tw_guest_watch())
@@ -369,6 +391,10 @@ static void tw_event_destroy(struct perf_event *event)
 
 	if (tw->recording)
 		tw_event_end_waits(tw);
+	if (tw->trigger) {
+		tw_trigger_remove_event(event);
+		tw_trigger_close(tw);
+	}
 	scoped_guard(mutex, &tw_mutex) {
 		list_del(&tw->node);
 		tw_event_put_paths(tw);
@@ -392,6 +418,10 @@ static void tw_event_init_child(struct perf_event *event)
 	struct tw_event *tw = to_tw_event(event->parent);
 
 	event->pmu_private = tw;
+	if (tw->trigger) {
+		tw_trigger_add_event(event);
+		event->destroy = tw_trigger_remove_event;
+	}
 	if (!tw->recording || tw_wait_reserve(tw->recording))
 		return;
 	refcount_inc(&tw->refs);
@@ -432,6 +462,8 @@ static int tw_event_init(struct perf_event *event)
 	event->destroy = tw_event_destroy;
 	if (tw->recording)
 		tw_task_exit_add_event(tw);
+	if (tw->trigger)
+		tw_trigger_add_event(event);
 	return 0;
 }
 
@@ -463,12 +495,21 @@ static int tw_pmu_check_filters(struct list_head *filters)
 	return 0;
 }
 
+static int tw_pmu_add(struct perf_event *event, int flags)
+{
+	if (unlikely(to_tw_event(event)->trigger))
+		tw_trigger_schedule_in(event);
+	return tw_cpu_add(event, flags);
+}
+
 /* The perf core also ends a task's events at an exec that gains rights. */
 static void tw_pmu_del(struct perf_event *event, int flags)
 {
 	struct tw_recording *recording = to_tw_event(event)->recording;
 
 	tw_cpu_del(event);
+	if (unlikely(to_tw_event(event)->trigger))
+		tw_trigger_schedule_out(event);
 	if (!recording || likely(list_empty(&recording->backlogs)))
 		return;
 	if (current->flags & PF_EXITING || current->in_execve)
@@ -500,11 +541,12 @@ struct pmu tw_pmu = {
 	.event_init = tw_event_init,
 	.setup_aux = tw_cs_aux_setup,
 	.free_aux = tw_aux_free,
-	.add = tw_cpu_add,
+	.add = tw_pmu_add,
 	.del = tw_pmu_del,
 	.start = tw_cpu_start,
 	.stop = tw_cpu_stop,
 	.read = tw_pmu_nothing_to_do,
+	.snapshot_aux = tw_trigger_sample,
 	.nr_addr_filters = TW_MAX_FILTERS,
 	.addr_filters_validate = tw_pmu_check_filters,
 	.addr_filters_sync = tw_pmu_nothing_to_do,

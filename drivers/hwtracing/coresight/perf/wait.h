@@ -52,6 +52,7 @@ struct tw_task_exit {
  * @may_kill: the owner had CAP_KILL in its user namespace
  * @retry: runs in a waiting task, with interrupts off: says what it still has to wait for
  * @exit: see task-exit.c
+ * @trigger: see trigger.c, whose mutex guards it
  * @lock: guards the members from here to @sleep_lock, and nests inside the scheduler's locks
  * @readers: of its AUX buffers
  * @position: the sum of theirs, when last seen
@@ -78,6 +79,7 @@ struct tw_recording {
 	bool may_kill;
 	struct tw_wait_for (*retry)(const struct tw_recording *recording, bool unmarked);
 	struct tw_task_exit exit;
+	struct tw_trigger *trigger;
 
 	raw_spinlock_t lock;
 	struct list_head readers;

@@ -19,6 +19,40 @@
 #define TW_BIT1_NOWAIT 1
 
 /*
+ * With TRIGGER in config1, all such events of one process stop their trace together, and mark a hole.
+ * They must follow tasks, into overwritten AUX buffers. The count of the first that was opened then
+ * says why, and its file gets SIGIO. PERF_EVENT_IOC_RESET on it lets the trace go on. With HOLD, the
+ * task that was the trigger waits for that.
+ *
+ * A signal that will dump core is a trigger. So are these members of an event's group, if they have
+ * exclude_kernel and take AUX samples, which hold no trace and need a buffer that never fills:
+ *
+ * - A breakpoint at a function's entry. A second one, at address 0, is for the driver to move. With
+ *   that and a limit in config1, the trigger is a call that lasts more than so many microseconds.
+ * - Page faults. A task that has mapped code waits for the reset, but the trace goes on.
+ *
+ * No task waits for more than five seconds. The first event's config1 holds for all.
+ */
+#define TW_BIT1_TRIGGER	       2
+#define TW_BIT1_HOLD	       3
+#define TW_CONFIG1_LIMIT_SHIFT 32
+
+enum tw_trigger_cause {
+	TW_TRIGGER_NONE,
+	TW_TRIGGER_ENTRY,
+	TW_TRIGGER_SLOW_CALL, /* has returned; the value is its microseconds */
+	TW_TRIGGER_OVERDUE, /* the same for one that is a second over the limit, and has not */
+	TW_TRIGGER_SIGNAL, /* the value is its number */
+	TW_TRIGGER_NEW_CODE,
+};
+
+#define TW_TRIGGER(cause, tid, value) ((__u64)(cause) << 56 | (__u64)(tid) << 32 | (value))
+#define TW_TRIGGER_CAUSE(count)	      ((count) >> 56 & 0xf)
+#define TW_TRIGGER_TID(count)	      ((count) >> 32 & 0xffffff)
+#define TW_TRIGGER_VALUE(count)	      ((__u32)(count))
+#define TW_TRIGGER_READY	      (1ULL << 60) /* all the trace is in the AUX buffers */
+
+/*
  * An AUX record may have a mark, with a value of 32 bits, in flags that perf does not use.
  *
  * A wait's record is empty. It has the task that waited and the time at which it ran again, and its

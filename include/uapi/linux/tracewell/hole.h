@@ -26,6 +26,7 @@ enum tw_hole {
 	TW_HOLE_THROTTLED, /* the trace was paused, and the events that resume it were throttled */
 	TW_HOLE_RESTART, /* kernel code ran untraced while the perf core restarted the event */
 	TW_HOLE_WAIT, /* kernel code ran untraced while its task waited, or was about to */
+	TW_HOLE_TRIGGER, /* a trigger had stopped the trace */
 };
 
 #endif
