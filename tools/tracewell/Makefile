@@ -37,7 +37,7 @@ FOREIGN := $(if $(filter aarch64%,$(notdir $(CROSS_COMPILE))),:arm64)
 PACKAGES := $(OBJ)/.packages$(LINK_STATIC)
 
 LIBRARY := $(wildcard lib/*.c lib/*/*.c)
-LIVE := $(wildcard live/*.c live/doctor/*.c live/pack/*.c)
+LIVE := $(wildcard live/*.c live/catch/*.c live/doctor/*.c live/pack/*.c)
 SOURCES := main.c $(wildcard cmd/*.c) $(LIVE) $(LIBRARY)
 ifeq ($(STATIC),1)
 SOURCES := $(filter-out lib/code/debuginfod.c,$(SOURCES)) $(wildcard static/*.c)

@@ -18,6 +18,7 @@ static const struct command {
 	{ "samples", cmd_samples, "each record of an SPE recording" },
 	{ "export", cmd_export, "profiles for compilers and viewers; timelines; coverage" },
 	{ "bundle", cmd_bundle, "gathers a recording and its binaries, to read on any machine" },
+	{ "catch", cmd_catch, "keeps tracing, and saves what led to a slow call or a crash" },
 	{ "doctor", cmd_doctor, "whether this machine can trace, and if not, what to do" },
 	{ "topology", cmd_topology, "how this machine's CoreSight devices connect" },
 	{ "ids", cmd_ids, "who holds which trace ID on this machine; with --watch, live" },

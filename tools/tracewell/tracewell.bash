@@ -22,13 +22,13 @@ _tracewell() {
 			compopt -o dirnames 2>/dev/null
 			return
 			;;
-		-C | --cpu | --pid | --tid | --comms | --function | --time | -j | --jobs | -n | --interval | -c | --count) return ;;
+		-C | --cpu | -p | --pid | -m | --mmap-size | --longer-than | --tid | --comms | --function | --time | -j | --jobs | -n | --interval | -c | --count) return ;;
 		-s | --sort)
 			choices='symbol dso comm tgid thread pid cpu line address'
 			listed=${word%"${word##*,}"}
 			;;
 		--clock) choices='perf monotonic realtime' ;;
-		--view) choices='calls cacheline address latency' ;;
+		--view) choices='calls last cacheline address latency' ;;
 		--format) choices='autofdo llvm bolt folded chrome callgrind pprof lcov' ;;
 		*)
 			if [[ $command == pack && $word != -* ]]; then

@@ -17,6 +17,7 @@ enum report_view {
 	VIEW_ADDRESS,
 	VIEW_LATENCY,
 	VIEW_CALLS,
+	VIEW_LAST,
 };
 
 /* The options, and one of the recordings that they name. */
@@ -51,8 +52,9 @@ int cmd_samples(int argc, char **argv);
 int cmd_export(int argc, char **argv);
 int cmd_bundle(int argc, char **argv);
 
-/* report --view calls, which returns an exit status; and export --format lcov. */
+/* report --view calls and last, which return an exit status; and export --format lcov. */
 int report_calls(const struct sessions *sessions);
+int report_last(const struct sessions *sessions);
 bool export_coverage(const struct sessions *sessions, const struct choice *choice);
 
 /* Exits on --help and on wrong usage. */

@@ -14,7 +14,7 @@
 #define DEFAULT_THREADS 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SORT_KEYS	"symbol, dso, comm, tgid, thread, pid, cpu, line and address"
-#define VIEWS		"calls, cacheline, address or latency"
+#define VIEWS		"calls, last, cacheline, address or latency"
 #define COMM_LENGTH	15
 #define LIST_FILE	"file://"
 #define LISTS		"info report branches samples"
@@ -28,7 +28,7 @@ static const struct option_row rows[] = {
 	{ "output", "FILE", 'o', "write here, not to standard output; for bundle, a new folder" },
 	{ "csv", NULL, 'V', "print RFC 4180, not a table", LISTS },
 	{ "sort", "KEYS", 's', "group by " SORT_KEYS, "report" },
-	{ "view", "VIEW", 'v', "calls; or of SPE, cacheline, address or latency", "report" },
+	{ "view", "VIEW", 'v', "calls or last; of SPE, cacheline, address or latency", "report" },
 	{ "function", "NAME", 'N', "only this one; with --view calls, its longest calls",
 	  "report" },
 	{ "data-source", "ENC", 'D', "what SPE's codes mean, as 0=l1d,8=l2, or a file", READERS },
@@ -165,6 +165,7 @@ static bool parse_view(enum report_view *view, const char *text)
 		[VIEW_ADDRESS] = "address",
 		[VIEW_LATENCY] = "latency",
 		[VIEW_CALLS] = "calls",
+		[VIEW_LAST] = "last",
 	};
 
 	for (*view = VIEW_CACHE_LINE; *view < ARRAY_SIZE(names); ++*view)
@@ -328,6 +329,8 @@ void options_parse(struct session *session, int argc, char **argv)
 		ok = complain("of the views, only calls takes --function");
 	else if (session->function && session->view == VIEW_CALLS && session->inputs.len > 1)
 		ok = complain("a call's span is of one recording; give -i once");
+	else if (session->view == VIEW_LAST && session->inputs.len > 1)
+		ok = complain("--view last is of one recording; give -i once");
 	if (!ok)
 		usage_refuse(argv[0]);
 	if (!session->inputs.len)

@@ -581,10 +581,12 @@ int cmd_report(int argc, char **argv)
 	options_parse(&options, argc, argv);
 	sessions_open(&sessions, &options,
 		      options.view == VIEW_CODE	 ? TRACE_NONE :
-		      options.view == VIEW_CALLS ? TRACE_ETM :
+		      options.view >= VIEW_CALLS ? TRACE_ETM :
 						   TRACE_SPE);
 	if (options.view == VIEW_CALLS)
 		return report_calls(&sessions);
+	if (options.view == VIEW_LAST)
+		return report_last(&sessions);
 	if (options.view == VIEW_LATENCY) {
 		report_latency(&sessions);
 	} else if (options.view != VIEW_CODE) {

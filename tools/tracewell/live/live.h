@@ -10,5 +10,6 @@ int cmd_doctor(int argc, char **argv);
 int cmd_topology(int argc, char **argv);
 int cmd_ids(int argc, char **argv);
 int cmd_pack(int argc, char **argv);
+int cmd_catch(int argc, char **argv);
 
 #endif

@@ -84,7 +84,7 @@ def test_completion_has_the_values_that_the_tool_takes():
         taken = set(re.search(r"takes (.*), not", refusal)[1].replace(",", "").split())
         same(complete(command, option, ""), taken - {"and", "or"})
     same(complete("report", "--sort", "dso,th"), {"dso,thread"})
-    same(complete("report", "--view", "=", "l"), {"latency"})
+    same(complete("report", "--view", "=", "l"), {"last", "latency"})
 
 
 def test_doctor_and_topology_away_from_a_board():

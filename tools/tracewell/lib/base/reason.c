@@ -50,6 +50,8 @@ const struct reason_text reason_texts[NR_REASONS] = {
 	[REASON_WAIT] = { "task waited",
 			  "holes where the kernel ran untraced while its task waited for perf or a turn",
 			  "record with a larger AUX buffer (perf record -m,SIZE), and with no other recording" },
+	[REASON_TRIGGER] = { "stopped by a trigger", "holes between one catch and the next",
+			     "none needed" },
 	[REASON_UNEXPLAINED] = { "unexplained hole",
 				 "holes for which the driver gives no known cause",
 				 "see dmesg on the traced machine" },

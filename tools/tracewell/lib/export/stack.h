@@ -61,6 +61,7 @@ struct stack {
 		struct track *track;
 		struct thread_calls *calls;
 		struct call_node *call_node;
+		struct ending *ending;
 	} local; /* the listener's */
 	/* For the listener: the frame that it is told of, why, and the step that is applied. */
 	u32 depth;

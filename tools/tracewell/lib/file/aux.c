@@ -105,6 +105,7 @@ static void name_cause(struct fragment *hole, u64 flags)
 		[TW_HOLE_THROTTLED] = { REASON_THROTTLED },
 		[TW_HOLE_RESTART] = { REASON_RESTART },
 		[TW_HOLE_WAIT] = { REASON_WAIT },
+		[TW_HOLE_TRIGGER] = { REASON_TRIGGER },
 	};
 	u64 cause = flags >> TW_HOLE_SHIFT & TW_HOLE_MASK;
 

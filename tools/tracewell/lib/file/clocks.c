@@ -50,7 +50,7 @@ static u64 read_counter(void)
 }
 
 /* The kernel gives its conversion in the first page of any event. */
-static struct clock present_conversion(void)
+struct clock present_conversion(void)
 {
 	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof(attr), PERF_COUNT_SW_DUMMY,
 					.exclude_kernel = true };
@@ -74,6 +74,13 @@ static struct clock present_conversion(void)
 	} while (__atomic_load_n(&page->lock, __ATOMIC_RELAXED) != sequence);
 	munmap((void *)page, getpagesize());
 	return clock;
+}
+
+u64 present_perf_time(void)
+{
+	struct clock conversion = present_conversion();
+
+	return clock_time(&conversion, read_counter());
 }
 
 /* Of several readings, the quickest is the one that nothing interrupted. */

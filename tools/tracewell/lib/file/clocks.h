@@ -30,6 +30,10 @@ struct clocks {
 extern const char *const clock_names[NR_CLOCK_NAMES];
 
 /* For perf record -k: the ID of the records' clock, and the CLOCK_DATA feature. */
+/* Of this machine. They are zero if this user may not open an event. */
+struct clock present_conversion(void);
+u64 present_perf_time(void);
+
 void clocks_note_id(struct clocks *clocks, int id);
 void clocks_read_feature(struct clocks *clocks, struct span data);
 /* Reads this machine's clocks, if the recording's @conversion shows that it is of this boot. */

@@ -8,7 +8,7 @@
 
 #include "code/symbols.h"
 #include "live/doctor/doctor.h"
-#include "live/doctor/program.h"
+#include "live/program.h"
 
 #define PARANOID	      "/proc/sys/kernel/perf_event_paranoid"
 #define VERSION(major, minor) ((major) * 1000 + (minor))

@@ -11,7 +11,7 @@
 #include "base/reason.h"
 #include "decode.h"
 #include "live/doctor/doctor.h"
-#include "live/doctor/program.h"
+#include "live/program.h"
 #include "live/sysfs.h"
 #include "spe/sample.h"
 

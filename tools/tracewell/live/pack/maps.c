@@ -3,10 +3,12 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "live/pack/maps.h"
+#include "live/sysfs.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffc
 
@@ -102,17 +104,32 @@ static struct span build_id_of(const struct image *image)
 	return (struct span){ id, size > 0 ? size : 0 };
 }
 
-/* map_files reaches the very file that is mapped, even if it has since been replaced. */
+/*
+ * map_files reaches the very file that is mapped, even if it has since been replaced, but it needs
+ * privilege. The path of a replaced file ends in "(deleted)", and so leads to no other.
+ */
+static struct image *open_mapped(int pid, const struct map_range *range, const char *path)
+{
+	scoped_string mapped = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+					 range->start, range->end);
+	scoped_string rooted = xasprintf("/proc/%d/root/%s", pid, path);
+	scoped_string link = xasprintf("/proc/%d/exe", pid);
+	char program[PATH_MAX] = "";
+
+	if (!strcmp(path, "[vdso]"))
+		return image_open_own_vdso();
+	if (readlink(link, program, sizeof(program) - 1) > 0 && !strcmp(program, path))
+		return image_open(link);
+	return image_open(mapped) ?: image_open(rooted);
+}
+
 static void map_one(struct text *records, int pid, const struct map_range *range, const char *path)
 {
-	char *mapped = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, range->start,
-				 range->end);
-	struct image *image = strcmp(path, "[vdso]") ? image_open(mapped) : image_open_own_vdso();
+	struct image *image = open_mapped(pid, range, path);
 
 	writer_add_mmap(records, pid, range, *path ? path : "//anon", build_id_of(image));
 	if (image)
 		image_close(image);
-	free(mapped);
 }
 
 static FILE *open_in(const char *folder, const char *name)
@@ -165,18 +182,13 @@ static void read_name(struct text *records, int pid, int tid, const char *folder
 	fclose(comm);
 }
 
-void pack_map_processes(struct text *records)
+/* Adds the threads whose folders match @pattern. Returns how many processes hide their maps. */
+static int add_threads(struct text *records, const char *pattern)
 {
-	struct stat namespace;
 	glob_t threads = {};
 	int hidden = 0;
 
-	if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != INITIAL_PID_NAMESPACE) {
-		complain("no process is named, since the trace has the host's thread IDs; %s",
-			 "run this outside the container");
-		return;
-	}
-	glob("/proc/[0-9]*/task/[0-9]*", GLOB_NOSORT, NULL, &threads);
+	glob(pattern, GLOB_NOSORT, NULL, &threads);
 	for (size_t i = 0; i < threads.gl_pathc; i++) {
 		const char *folder = threads.gl_pathv[i];
 		int pid, tid;
@@ -187,6 +199,33 @@ void pack_map_processes(struct text *records)
 		hidden += pid == tid && !read_maps(records, pid, folder);
 	}
 	globfree(&threads);
+	return hidden;
+}
+
+bool pack_map_process(struct text *records, int pid)
+{
+	scoped_string pattern = xasprintf("/proc/%d/task/[0-9]*", pid);
+
+	return !add_threads(records, pattern);
+}
+
+bool pack_is_in_pid_namespace(void)
+{
+	struct stat namespace;
+
+	return !stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != INITIAL_PID_NAMESPACE;
+}
+
+void pack_map_processes(struct text *records)
+{
+	int hidden;
+
+	if (pack_is_in_pid_namespace()) {
+		complain("no process is named, since the trace has the host's thread IDs; %s",
+			 "run this outside the container");
+		return;
+	}
+	hidden = add_threads(records, "/proc/[0-9]*/task/[0-9]*");
 	if (hidden)
 		complain("the code of %d processes will not decode; run as root to read their maps",
 			 hidden);

@@ -5,6 +5,10 @@
 
 #include "live/pack/writer.h"
 
+bool pack_is_in_pid_namespace(void);
+
+/* Returns false if its maps are not ours to read. */
+bool pack_map_process(struct text *records, int pid);
 /* These two warn of what they may not read, and leave it out. */
 void pack_map_kernel(struct text *records);
 void pack_map_processes(struct text *records);

@@ -46,8 +46,8 @@ static void thread_search_on_packet(void *context, u8 id, const struct packet *p
 static void pack_find_threads(const struct capture *capture, const struct image *program,
 			      struct hash *tids)
 {
-	const struct fragment fragment = { capture->trace.data, capture->trace.size,
-					   .cpu = UNKNOWN };
+	const struct span trace = capture->buffers.at->trace;
+	const struct fragment fragment = { trace.data, trace.size, .cpu = UNKNOWN };
 	struct job job = { &fragment, fragment.data, .size = fragment.size };
 	struct thread_search thread_search = { program, tids };
 	struct job_reader reader = { .context = &thread_search, .packet = thread_search_on_packet };
@@ -161,7 +161,7 @@ static bool pack_write(const struct request *request, const struct image *progra
 
 	if (!capture_read(&capture, request->sink, request->dump))
 		return false;
-	if (!capture.whole)
+	if (!capture.buffers.at->whole)
 		complain("%s lost trace, which is marked as a hole; %s", request->sink,
 			 "raise its buffer_size, or narrow levels or address_range");
 	pack_map_kernel(&records);

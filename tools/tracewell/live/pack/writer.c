@@ -11,6 +11,7 @@
 #define MAGIC_ETMV4	 0x4040404040404040
 #define MAGIC_ETE	 0x5050505050505050
 #define HW_ID_PER_SINK	 BIT(56)
+#define AUX_FLAG_RAW	 0x100
 #define BARRIER		 0x7fffffff7fffffff
 
 #define FEATURE_ARCH	 6
@@ -21,6 +22,8 @@
 #define ATTR_SIZE   (sizeof(struct perf_event_attr) + 2 * sizeof(u64))
 #define ATTR_OFFSET (HEADER_SIZE + sizeof(u64))
 #define DATA_OFFSET (ATTR_OFFSET + ATTR_SIZE)
+
+#define AUXTRACE_SIZE (6 * sizeof(u64))
 
 #define put(out, type, ...)                                          \
 	do {                                                         \
@@ -64,6 +67,16 @@ void writer_add_comm(struct text *records, int pid, int tid, const char *name)
 	put_kernel_record(records, PERF_RECORD_COMM, 0, 0, &body);
 }
 
+/* It names no CPU, since the thread may not be on one. */
+void writer_add_start(struct text *records, int pid, u64 time)
+{
+	struct text body = {};
+
+	put(&body, int, pid, pid, pid, pid);
+	put(&body, u64, time, (u32)UNKNOWN, EVENT_ID);
+	put_record(records, PERF_RECORD_ITRACE_START, 0, &body);
+}
+
 void writer_add_mmap(struct text *records, int pid, const struct map_range *range, const char *path,
 		     struct span build_id)
 {
@@ -83,8 +96,15 @@ void writer_add_mmap(struct text *records, int pid, const struct map_range *rang
 	put_kernel_record(records, PERF_RECORD_MMAP2, misc, 0, &body);
 }
 
-static void put_metadata(struct text *out, const struct metadata *metadata)
+void writer_add_copy(struct text *records, const struct perf_event_header *record)
 {
+	text_add(records, (const char *)record, record->size - sizeof(u64));
+	put(records, u64, EVENT_ID);
+}
+
+static void put_metadata(struct text *out, const struct capture *capture)
+{
+	const struct metadata *metadata = &capture->metadata;
 	const struct clock *clock = &metadata->clock;
 	struct text body = {};
 
@@ -95,7 +115,7 @@ static void put_metadata(struct text *out, const struct metadata *metadata)
 	}
 
 	put(&body, u64, AUXTRACE_CS_ETM, METADATA_VERSION,
-	    (u64)metadata->pmu_type << 32 | metadata->units.len, false);
+	    (u64)metadata->pmu_type << 32 | metadata->units.len, !!capture->pid);
 	vec_for_each(unit, &metadata->units) {
 		bool is_ete = unit->protocol == PROTOCOL_ETE;
 
@@ -115,24 +135,30 @@ static void put_metadata(struct text *out, const struct metadata *metadata)
 	}
 }
 
-/* All that comes before the trace itself. Returns where in @out its AUXTRACE record is. */
-static size_t put_buffer(struct text *out, const struct capture *capture)
+/* A sink that wraps loses the start. Raw trace has no way to say so. */
+static bool needs_barrier(const struct capture *capture, const struct capture_buffer *buffer)
 {
-	u64 size = capture->trace.size + (capture->whole ? 0 : 2 * sizeof(u64));
-	int cpu = capture->metadata.units.at->cpu;
-	struct text body = {};
-	size_t start;
+	return !capture->pid && !buffer->whole && !buffer->raw;
+}
 
-	put(&body, u64, 0, size, capture->whole ? 0 : PERF_AUX_FLAG_TRUNCATED);
-	put_kernel_record(out, PERF_RECORD_AUX, 0, cpu, &body);
-	start = out->len;
-	put(&body, u64, size, 0, 0);
-	put(&body, int, cpu, UNKNOWN, cpu, 0);
-	put_record(out, RECORD_AUXTRACE, 0, &body);
-	/* A sink that wraps loses the start. */
-	if (!capture->whole)
-		put(out, u64, BARRIER, BARRIER);
-	return start;
+static u64 announced_size(const struct capture *capture, const struct capture_buffer *buffer)
+{
+	return buffer->trace.size + (needs_barrier(capture, buffer) ? 2 * sizeof(u64) : 0);
+}
+
+static u64 written_size(const struct capture *capture, const struct capture_buffer *buffer)
+{
+	return announced_size(capture, buffer) + -buffer->trace.size % sizeof(u64);
+}
+
+static void put_announcement(struct text *out, const struct capture *capture,
+			     const struct capture_buffer *buffer)
+{
+	struct text body = {};
+
+	put(&body, u64, buffer->offset, announced_size(capture, buffer),
+	    (buffer->whole ? 0 : PERF_AUX_FLAG_TRUNCATED) | (buffer->raw ? AUX_FLAG_RAW : 0));
+	put_kernel_record(out, PERF_RECORD_AUX, 0, buffer->cpu, &body);
 }
 
 static void put_header(struct text *out, const struct capture *capture, u64 data_size)
@@ -146,28 +172,30 @@ static void put_header(struct text *out, const struct capture *capture, u64 data
 	      .size = sizeof(struct perf_event_attr),
 	      .config = capture->options,
 	      .sample_period = 1,
-	      .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
-			     PERF_SAMPLE_IDENTIFIER,
+	      .sample_type = WRITER_SAMPLE_TYPE,
+	      .inherit = !!capture->pid,
+	      .exclude_kernel = !!capture->pid,
+	      .exclude_guest = !!capture->pid,
+	      .context_switch = capture->has_switches,
 	      .sample_id_all = true });
 	put(out, u64, HEADER_SIZE, sizeof(u64));
 }
 
 /* perf finds the trace through the AUXTRACE index, which is the last feature. */
-static void put_features(struct text *out, u64 offset, u64 buffer_offset)
+static void put_features(struct text *out, u64 offset, const struct text *index)
 {
-	const u64 index[] = { 1, buffer_offset, 6 * sizeof(u64) };
 	struct utsname system = {};
 	const u32 text_size = sizeof(u32) + sizeof(system.release);
 
 	uname(&system);
 	offset += 6 * sizeof(u64);
 	put(out, u64, offset, text_size, offset + text_size, text_size, offset + 2UL * text_size,
-	    sizeof(index));
+	    index->len);
 	put(out, u32, sizeof(system.release));
 	text_add(out, system.release, sizeof(system.release));
 	put(out, u32, sizeof(system.machine));
 	text_add(out, system.machine, sizeof(system.machine));
-	text_add(out, (const char *)index, sizeof(index));
+	text_add(out, index->data, index->len);
 }
 
 static void writer_drain(FILE *file, struct text *text)
@@ -176,21 +204,45 @@ static void writer_drain(FILE *file, struct text *text)
 	free(text->data);
 }
 
+static void write_buffer(FILE *file, const struct capture *capture,
+			 const struct capture_buffer *buffer)
+{
+	struct text head = {}, body = {};
+
+	put(&body, u64, written_size(capture, buffer), buffer->offset, 0);
+	put(&body, int, buffer->cpu, capture->pid ?: UNKNOWN, buffer->cpu, 0);
+	put_record(&head, RECORD_AUXTRACE, 0, &body);
+	if (needs_barrier(capture, buffer))
+		put(&head, u64, BARRIER, BARRIER);
+	writer_drain(file, &head);
+	fwrite(buffer->trace.data, buffer->trace.size, 1, file);
+	fwrite(&(u64){ 0 }, -buffer->trace.size % sizeof(u64), 1, file);
+}
+
 void writer_write(FILE *file, const struct capture *capture, const struct text *records)
 {
-	struct text header = {}, data = {}, features = {};
-	u64 buffer_start, data_size;
+	struct text header = {}, data = {}, index = {}, features = {};
+	u64 end;
 
-	put_metadata(&data, &capture->metadata);
+	put_metadata(&data, capture);
 	if (records->len)
 		text_add(&data, records->data, records->len);
-	buffer_start = put_buffer(&data, capture);
-	data_size = data.len + capture->trace.size;
-	put_header(&header, capture, data_size);
-	put_features(&features, DATA_OFFSET + data_size, DATA_OFFSET + buffer_start);
+	vec_for_each(buffer, &capture->buffers)
+		if (!capture->pid)
+			put_announcement(&data, capture, buffer);
+	end = DATA_OFFSET + data.len;
+	put(&index, u64, capture->buffers.len);
+	vec_for_each(buffer, &capture->buffers) {
+		put(&index, u64, end, AUXTRACE_SIZE);
+		end += AUXTRACE_SIZE + written_size(capture, buffer);
+	}
+	put_header(&header, capture, end - DATA_OFFSET);
+	put_features(&features, end, &index);
+	free(index.data);
 
 	writer_drain(file, &header);
 	writer_drain(file, &data);
-	fwrite(capture->trace.data, capture->trace.size, 1, file);
+	vec_for_each(buffer, &capture->buffers)
+		write_buffer(file, capture, buffer);
 	writer_drain(file, &features);
 }

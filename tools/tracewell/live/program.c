@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "live/doctor/program.h"
+#include "live/program.h"
 #include "live/sysfs.h"
 
 char *program_find(const char *name)

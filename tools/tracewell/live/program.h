@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Runs other programs, with no shell. */
-#ifndef TRACEWELL_LIVE_DOCTOR_PROGRAM_H
-#define TRACEWELL_LIVE_DOCTOR_PROGRAM_H
+#ifndef TRACEWELL_LIVE_PROGRAM_H
+#define TRACEWELL_LIVE_PROGRAM_H
 
 #include <sys/types.h>
 
