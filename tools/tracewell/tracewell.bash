@@ -28,7 +28,12 @@ _tracewell() {
 			listed=${word%"${word##*,}"}
 			;;
 		--clock) choices='perf monotonic realtime' ;;
-		--view) choices='calls last cacheline address latency' ;;
+		--view) choices='calls last field cacheline address latency' ;;
+		--order) choices='count latency l1_miss llc_miss tlb_walk mispredict' ;;
+		--event)
+			choices=$("$tool" samples --event '?' 2>&1 | sed -n 's/,//g; s/.* takes \(.*\) not .*/\1/p')
+			listed=${word%"${word##*,}"}
+			;;
 		--format) choices='autofdo llvm bolt folded chrome callgrind pprof lcov' ;;
 		*)
 			if [[ $command == pack && $word != -* ]]; then

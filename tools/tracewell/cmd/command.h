@@ -9,14 +9,15 @@
 #include "export/stack.h"
 
 #define FORMAT_NAMES	"autofdo, llvm, bolt, folded, chrome, callgrind, pprof or lcov"
-#define NOTHING_MATCHES "nothing matches --cpu, --pid, --tid, --comms, --dsos and --time"
+#define NOTHING_MATCHES "nothing matches --cpu, --pid, --tid, --comms, --dsos, --event and --time"
 
 enum report_view {
 	VIEW_CODE,
 	VIEW_CACHE_LINE,
 	VIEW_ADDRESS,
 	VIEW_LATENCY,
-	VIEW_CALLS,
+	VIEW_FIELD,
+	VIEW_CALLS, /* the first of branch trace */
 	VIEW_LAST,
 };
 
@@ -29,7 +30,7 @@ struct session {
 	struct filter filter;
 	struct time_ranges time_seconds, time_shares; /* --time, as it was given */
 	enum clock_name clock;
-	unsigned int groups;
+	unsigned int groups, order;
 	enum report_view view;
 	int threads;
 	bool csv, use_opencsd, allow_holes;
@@ -52,6 +53,9 @@ int cmd_samples(int argc, char **argv);
 int cmd_export(int argc, char **argv);
 int cmd_bundle(int argc, char **argv);
 
+/* report --view latency; and cacheline or address. */
+void report_latency(const struct sessions *sessions);
+void report_data(const struct sessions *sessions);
 /* report --view calls and last, which return an exit status; and export --format lcov. */
 int report_calls(const struct sessions *sessions);
 int report_last(const struct sessions *sessions);

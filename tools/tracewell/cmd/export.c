@@ -137,11 +137,6 @@ static bool explain_empty(const struct request *request, const struct counts *co
 		return false;
 	if (all_spe && !counts->branch_samples)
 		return complain("no branch was sampled; record with arm_spe/branch_filter=1/");
-	if (all_spe && counts->needs_ranges && !counts->ranged_samples)
-		return complain(
-			"%s needs the previous branch target, which this CPU's samples lack; "
-			"--format bolt does without",
-			request->format->name);
 	if (request->choice.name && !counts->binaries.len)
 		return export_lacks_choice(request);
 	return complain("the profile would be empty: no code ran in a binary that is at hand");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The options of the commands that read a recording. */
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <strings.h>
@@ -14,7 +15,8 @@
 #define DEFAULT_THREADS 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SORT_KEYS	"symbol, dso, comm, tgid, thread, pid, cpu, line and address"
-#define VIEWS		"calls, last, cacheline, address or latency"
+#define VIEWS		"calls, last, field, cacheline, address or latency"
+#define ORDERS		"count, latency, l1_miss, llc_miss, tlb_walk or mispredict"
 #define COMM_LENGTH	15
 #define LIST_FILE	"file://"
 #define LISTS		"info report branches samples"
@@ -28,7 +30,9 @@ static const struct option_row rows[] = {
 	{ "output", "FILE", 'o', "write here, not to standard output; for bundle, a new folder" },
 	{ "csv", NULL, 'V', "print RFC 4180, not a table", LISTS },
 	{ "sort", "KEYS", 's', "group by " SORT_KEYS, "report" },
-	{ "view", "VIEW", 'v', "calls or last; of SPE, cacheline, address or latency", "report" },
+	{ "order", "KEY", 'R', "of SPE, by " ORDERS, "report" },
+	{ "view", "VIEW", 'v', "calls or last; of SPE, field, cacheline, address or latency",
+	  "report" },
 	{ "function", "NAME", 'N', "only this one; with --view calls, its longest calls",
 	  "report" },
 	{ "data-source", "ENC", 'D', "what SPE's codes mean, as 0=l1d,8=l2, or a file", READERS },
@@ -37,6 +41,7 @@ static const struct option_row rows[] = {
 	{ "tid", "LIST", 'T', "only these threads", READERS },
 	{ "comms", "LIST", 'c', "only the threads of these names", READERS },
 	{ "dsos", "LIST", 'd', "only the code of these binaries, by path or base name", READERS },
+	{ "event", "LIST", 'e', "only SPE's samples with all these events, as tlb-walk", READERS },
 	{ "time", "RANGES", 't', "only these times, as 1.5,2 or '1,2 3,' or 10%-20% or 10%/2",
 	  READERS },
 	{ "clock", "CLOCK", 'K', "of all times: " CLOCK_NAMES, READERS },
@@ -161,16 +166,93 @@ static bool parse_groups(unsigned int *groups, const char *text)
 static bool parse_view(enum report_view *view, const char *text)
 {
 	static const char *const names[] = {
-		[VIEW_CACHE_LINE] = "cacheline",
-		[VIEW_ADDRESS] = "address",
-		[VIEW_LATENCY] = "latency",
-		[VIEW_CALLS] = "calls",
-		[VIEW_LAST] = "last",
+		[VIEW_CACHE_LINE] = "cacheline", [VIEW_ADDRESS] = "address",
+		[VIEW_LATENCY] = "latency",	 [VIEW_FIELD] = "field",
+		[VIEW_CALLS] = "calls",		 [VIEW_LAST] = "last",
 	};
 
 	for (*view = VIEW_CACHE_LINE; *view < ARRAY_SIZE(names); ++*view)
 		if (scan_is_word(text, names[*view]))
 			return true;
+	return false;
+}
+
+/* Whether @typed is @name, in any case, and with either of - and _ for the other. */
+static bool is_spelled(const char *typed, const char *name)
+{
+	for (; *typed && name; typed++, name++)
+		if (tolower((u8)*typed) != *name &&
+		    !(strchr("-_", *typed) && *name && strchr("-_", *name)))
+			return false;
+	return name && !*name;
+}
+
+/* A rate goes by its event's name too. Returns NR_RATES for any other name. */
+static enum rate rate_called(const char *name)
+{
+	enum rate rate = 0;
+
+	while (rate < NR_RATES && !is_spelled(name, rate_names[rate]) &&
+	       !is_spelled(name, spe_event_names[rate_events[rate]]))
+		rate++;
+	return rate;
+}
+
+static bool parse_order(unsigned int *order, const char *text)
+{
+	char *name = copy_name(text, strlen(text));
+
+	*order = ORDER_RATE + rate_called(name);
+	if (is_spelled(name, "count"))
+		*order = ORDER_COUNT;
+	else if (is_spelled(name, "latency") || is_spelled(name, "lat_sum"))
+		*order = ORDER_LATENCY;
+	free(name);
+	return *order < ORDER_RATE + NR_RATES;
+}
+
+/* As the events column of samples has them, where one that has no name is eventN. */
+static bool parse_event(u64 *events, const char *name)
+{
+	const char *number = name + strnlen(name, strlen("event"));
+	u64 event = 0;
+
+	while (event < NR_EVENTS && !is_spelled(name, spe_event_names[event]))
+		event++;
+	if (rate_called(name) < NR_RATES)
+		event = rate_events[rate_called(name)];
+	else if (event == NR_EVENTS &&
+		 (!starts_with(name, "event") || !scan_number(&number, 63, &event) || *number))
+		return false;
+	*events |= BIT(event);
+	return true;
+}
+
+static bool parse_events(u64 *events, const char *text)
+{
+	bool ok;
+
+	do {
+		size_t len = strcspn(text, ",+");
+		char *name = copy_name(text, len);
+
+		ok = parse_event(events, name);
+		free(name);
+		text += len;
+	} while (ok && *text++);
+	return ok;
+}
+
+static bool refuse_events(const char *text)
+{
+	char *names = NULL;
+
+	for (int i = 0; i < NR_EVENTS; i++)
+		if (spe_event_names[i])
+			names = reconcat(names, names ?: "", names ? ", " : "", spe_event_names[i],
+					 NULL);
+	complain("--event takes %s, not '%s'", names, text);
+	free(names);
 	return false;
 }
 
@@ -267,11 +349,18 @@ static bool options_take(void *request, int key, const char *text)
 		session->use_opencsd = true;
 		return true;
 	case 's':
+		if (rate_called(text) < NR_RATES || scan_is_word(text, "latency"))
+			return parse_order(&session->order, text);
 		return parse_groups(&session->groups, text) ||
 		       complain("--sort takes " SORT_KEYS ", not '%s'", text);
 	case 'v':
 		return parse_view(&session->view, text) ||
 		       complain("--view takes " VIEWS ", not '%s'", text);
+	case 'R':
+		return parse_order(&session->order, text) ||
+		       complain("--order takes " ORDERS ", not '%s'", text);
+	case 'e':
+		return parse_events(&session->filter.events, text) || refuse_events(text);
 	case 'D':
 		return parse_encoding(&session->recording.given_encoding, text);
 	case 'C':
@@ -325,8 +414,11 @@ void options_parse(struct session *session, int argc, char **argv)
 		ok = complain("unexpected '%s'; name a recording with -i", argv[optind]);
 	else if (session->groups && session->view != VIEW_CODE)
 		ok = complain("--view has its own order, and takes no --sort");
-	else if (session->function && session->view != VIEW_CODE && session->view != VIEW_CALLS)
-		ok = complain("of the views, only calls takes --function");
+	else if (session->order && session->view != VIEW_CODE && session->view != VIEW_FIELD)
+		ok = complain("of the views, only field takes --order");
+	else if (session->function && session->view != VIEW_CODE && session->view != VIEW_CALLS &&
+		 session->view != VIEW_FIELD)
+		ok = complain("of the views, only calls and field take --function");
 	else if (session->function && session->view == VIEW_CALLS && session->inputs.len > 1)
 		ok = complain("a call's span is of one recording; give -i once");
 	else if (session->view == VIEW_LAST && session->inputs.len > 1)

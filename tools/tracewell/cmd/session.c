@@ -18,6 +18,8 @@ static bool is_of_kind(const struct session *session, enum trace_kind kind)
 	enum trace_kind found = session->recording.metadata.kind;
 	const char *name = session->inputs.len > 1 ? session->input : "this recording";
 
+	if (session->filter.events && found == TRACE_ETM)
+		return complain("%s holds branch trace, and --event is for SPE samples", name);
 	if (kind == TRACE_ETM && found == TRACE_SPE)
 		return complain("%s holds SPE samples, not branch trace; use tracewell samples",
 				name);

@@ -47,6 +47,7 @@ class Recording:
         self.heads, self.now = Counter(), 1000
         self.with_kernel, self.per_thread, self.configid = True, False, 0
         self.with_host, self.inherit, self.bare_switches = True, False, False
+        self.config = self.config1 = self.config2 = 0
 
     def add(self, kind, body, misc=0, tid=0, cpu=0):
         self.now += 1
@@ -172,7 +173,8 @@ class Recording:
         bits = (
             1 << 18 | (not self.with_kernel) << 5 | (not self.with_host) << 19 | self.inherit << 1
         )
-        fields = words(0, 1, SAMPLE_TYPE, 0, bits, 0, 0, self.configid << 32)
+        config2 = self.config2 | self.configid << 32
+        fields = words(self.config, 1, SAMPLE_TYPE, 0, bits, 0, self.config1, config2)
         return (pack("<II", PMU, 128) + fields).ljust(128, b"\0")
 
     def second_attr(self):

@@ -11,6 +11,7 @@ import cases
 import catch
 import differential
 import export
+import fields
 import files
 import fuzz
 import jit
@@ -22,6 +23,7 @@ import maps
 import memory
 import output
 import peer
+import rates
 import recorders
 import records
 import sources
@@ -33,6 +35,6 @@ MODULES = files, binaries, output, records, memory, maps, differential, export, 
 TESTS = cases.tests() + [test for module in MODULES for test in tests_of(vars(module))]
 TESTS += tests_of(vars(bias)) + tests_of(vars(layers)) + tests_of(vars(large))
 TESTS += tests_of(vars(recorders)) + tests_of(vars(sums)) + tests_of(vars(manual))
-ANSWERS = calls, sources, viewers, jit, bundles, catch
+ANSWERS = calls, sources, viewers, jit, bundles, catch, fields, rates
 TESTS += [test for module in ANSWERS for test in tests_of(vars(module))]
 tap([test for test in TESTS if all(word in test[0] for word in sys.argv[1:])])

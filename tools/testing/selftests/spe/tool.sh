@@ -21,6 +21,7 @@ heads_the_report() {
 	rows report --view cacheline >lines
 	same 'the first line' "false,$line,2,2,0x0 0x8,crowded,count_crowded" \
 		"$(head -1 lines | cut -d, -f7,8,11-15)"
+	same 'its fields' $'stats.hits\nstats.misses' "$(head -1 lines | grep -o 'stats\.[a-z]*')"
 	same 'the padded lines' $',1\n,1' "$(grep ,spacious, lines | cut -d, -f7,11)"
 	rows report --view address >addresses
 	same 'its addresses' $'crowded\ncrowded+0x8' "$(head -2 addresses | cut -d, -f13)"

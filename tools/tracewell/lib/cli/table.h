@@ -11,7 +11,7 @@ struct column {
 	int width;
 };
 
-#define MAX_COLUMNS 32
+#define MAX_COLUMNS 40
 
 struct table {
 	const struct column *columns; /* up to one with no name */

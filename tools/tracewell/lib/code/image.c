@@ -164,9 +164,14 @@ static struct image *image_describe(Elf *elf, const char *path)
 		memcpy(image->id.bytes, id, image->id_size);
 	}
 
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD)
+			continue;
+		image->start = image->end ? image->start : segment.p_vaddr;
+		image->end = max(image->end, segment.p_vaddr + segment.p_memsz);
+		if (segment.p_flags & PF_X)
 			add_segment(image, segment.p_vaddr, segment.p_offset, segment.p_filesz);
+	}
 	text = header.e_phnum ? NULL : image_section(image, ".text", &section);
 	if (!text || section.sh_type != SHT_PROGBITS)
 		return image;

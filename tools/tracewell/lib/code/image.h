@@ -37,6 +37,7 @@ struct image {
 	struct build_id id;
 	size_t id_size;
 	u64 entry;
+	u64 start, end; /* of all that it loads, with its data */
 	bool is_arm;
 	/* A kernel module's .text, to which its addresses are relative; else 0. */
 	size_t text_section;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "etm/block.h"
 #include "export/counts.h"
 #include "spe/sample.h"
 
@@ -13,8 +14,8 @@ struct edge {
 
 /* One worker's counts. */
 struct worker_sums {
-	struct hash edges;
-	u64 branch_samples, ranged_samples;
+	struct hash edges, blocks;
+	u64 branch_samples;
 };
 
 static inline struct edge *edge_of(struct hash *edges, struct edge_key key)
@@ -92,6 +93,30 @@ static u64 range_start(const struct sample *sample)
 	return start;
 }
 
+/*
+ * Each branch, taken or not, is followed by the code from where it led up to the next branch. So those
+ * ranges cover all that ran just once, which the code before each branch would not tell.
+ */
+static void add_range_after(struct worker *worker, const struct sample *sample, bool taken)
+{
+	struct hash *blocks = &worker_local(worker, struct worker_sums)->blocks;
+	u64 start = taken ? spe_get(&sample->record, SPE_TARGET) : sample->record.pc + 4;
+	const struct region *region;
+	const struct block *block;
+
+	if (start % 4 || (taken && !spe_has(&sample->record, SPE_TARGET)))
+		return;
+	region = locate(&worker->locator, &sample->context, &sample->view, start);
+	for (u64 pc = start; region->code && region_has(region, pc); pc += block->size) {
+		block = block_get(blocks, region, pc);
+		if (block->kind)
+			add_range(worker, region->dso, start - region->bias,
+				  block->address + block->size - 4, 1);
+		if (block->kind || !block->size)
+			return;
+	}
+}
+
 static void counts_on_sample(struct worker *worker, const struct sample *sample)
 {
 	const struct counts *counts = worker->visitor->shared;
@@ -104,7 +129,12 @@ static void counts_on_sample(struct worker *worker, const struct sample *sample)
 	if (!(record->ops & BIT(OP_BRANCH)) || !(events & BIT(EVENT_RETIRED)))
 		return;
 	worker_sums->branch_samples++;
-	worker_sums->ranged_samples += spe_has(record, SPE_PREVIOUS_TARGET);
+	if (counts->needs_ranges && !spe_has(record, SPE_PREVIOUS_TARGET)) {
+		add_range_after(worker, sample, taken);
+		if (taken && sample->dso)
+			add_sampled_branch(worker, sample, events);
+		return;
+	}
 	if (!sample->dso)
 		return;
 	start = range_start(sample);
@@ -132,7 +162,7 @@ static void counts_merge(struct worker *worker)
 		sum->mispredicted += edge->mispredicted;
 	}
 	counts->branch_samples += worker_sums->branch_samples;
-	counts->ranged_samples += worker_sums->ranged_samples;
+	hash_free(&worker_sums->blocks);
 	hash_free(&worker_sums->edges);
 	free(worker_sums);
 }

@@ -28,9 +28,9 @@ struct binary {
 };
 
 struct counts {
-	bool needs_ranges; /* ignore samples that have no previous branch target */
+	bool needs_ranges; /* the sampled branches alone will not do */
 	DECLARE_VEC(struct binary *) binaries;
-	u64 branch_samples, ranged_samples;
+	u64 branch_samples;
 	struct hash edges; /* of the current recording */
 };
 

@@ -52,7 +52,8 @@ static void read_attr(struct parser *parser, struct span raw, struct span ids)
 	u64 trailer;
 
 	memcpy(&attr, raw.data, min(raw.size, sizeof(attr)));
-	parser->client->attr(parser->client, &attr);
+	span_take(&raw, PERF_ATTR_SIZE_VER7);
+	parser->client->attr(parser->client, &attr, raw);
 	trailer = attr.sample_id_all ? attr.sample_type & TRAILER_FIELDS : 0;
 	if (!parser->has_attr)
 		parser->trailer = trailer;

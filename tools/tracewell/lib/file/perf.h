@@ -49,7 +49,8 @@ struct record {
 
 /* Both forms of the file reach a client alike: build IDs as records, features by number. */
 struct perf_client {
-	void (*attr)(struct perf_client *client, const struct perf_event_attr *attr);
+	void (*attr)(struct perf_client *client, const struct perf_event_attr *attr,
+		     struct span newer); /* the fields from config3 on */
 	void (*feature)(struct perf_client *client, u64 feature, struct span data);
 	void (*record)(struct perf_client *client, struct record *record);
 	u64 *reasons;

@@ -64,13 +64,18 @@ struct process_exit {
 	u64 pid, time;
 };
 
+/* Bits of an arm_spe event's config */
+#define SPE_LOAD_FILTER	 33
+#define SPE_STORE_FILTER 34
+
 /* What the events of one PMU ask for, taken together. */
 struct pmu_scope {
 	u64 type;
 	struct scope scope;
 };
 
-static void recording_on_attr(struct perf_client *client, const struct perf_event_attr *attr)
+static void recording_on_attr(struct perf_client *client, const struct perf_event_attr *attr,
+			      struct span newer)
 {
 	struct loader *loader = (struct loader *)client;
 	u64 type = attr->type;
@@ -80,6 +85,12 @@ static void recording_on_attr(struct perf_client *client, const struct perf_even
 	pmu->scope.host |= !attr->exclude_host;
 	pmu->scope.inherited |= attr->inherit;
 	pmu->scope.bursts |= attr->config2 >> 32 == TW_CONFIG_AUTOFDO;
+	pmu->scope.spe.loads |= bits(attr->config, SPE_LOAD_FILTER, SPE_LOAD_FILTER);
+	pmu->scope.spe.stores |= bits(attr->config, SPE_STORE_FILTER, SPE_STORE_FILTER);
+	pmu->scope.spe.events |= attr->config1;
+	pmu->scope.spe.min_latency |= attr->config2;
+	pmu->scope.spe.without_events |= span_u64(&newer);
+	pmu->scope.spe.without_sources |= span_u64(&newer);
 	loader->recording->schedule.complete |= attr->context_switch;
 	loader->recording->other_clock |= attr->use_clockid;
 	if (attr->use_clockid)

@@ -17,6 +17,10 @@ struct scope {
 	bool kernel, host;
 	bool inherited;
 	bool bursts;
+	struct {
+		bool loads, stores;
+		u64 events, without_events, without_sources, min_latency;
+	} spe; /* its filters */
 };
 
 struct recording {

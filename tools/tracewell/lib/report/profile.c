@@ -13,7 +13,10 @@ struct own_row {
 	struct own_key {
 		struct dso *dso;
 		struct symbol *symbol;
-		const struct instance *inlined;
+		union {
+			const struct instance *inlined;
+			u64 data; /* from sample_static_address() */
+		};
 		u64 instruction;
 		const char *file, *comm;
 		const struct thread *thread;
@@ -25,6 +28,7 @@ struct own_row {
 /* One worker's sums. Samples hit a few addresses very often, so their rows are cached. */
 struct worker_sums {
 	struct hash by_key;
+	u64 events;
 	struct recent {
 		u64 start, end;
 		struct dso *dso;
@@ -150,11 +154,29 @@ static void profile_on_sample(struct worker *worker, const struct sample *sample
 	hit->dso = sample->dso;
 	hit->offset = sample->offset;
 	hit->facts = sample_facts_of(sample);
+	worker_sums->events |= sample->record.events;
 	__builtin_prefetch(recent_for(worker_sums, sample->offset));
 	if (worker->visitor->runs_need_context)
 		count_hits(worker, &sample->context);
 	else if (worker_sums->nr_hits == BATCH)
 		count_hits(worker, NULL);
+}
+
+/* Its field is found later, for each instruction and each static address just once. */
+static void profile_on_access(struct worker *worker, const struct sample *sample)
+{
+	struct worker_sums *worker_sums = worker_local(worker, struct worker_sums);
+	struct own_key key = { sample->dso };
+	struct own_row *row;
+
+	if (!spe_has(&sample->record, SPE_VADDR))
+		return;
+	key.instruction = sample->dso ? sample->offset : 0;
+	key.data = sample_static_address(sample);
+	row = hash_add(&worker_sums->by_key, &key, sizeof(key), sizeof(*row));
+	row->sums.samples = row->sums.samples ?: XCNEW(struct sample_sums);
+	sample_sums_add(row->sums.samples, sample_facts_of(sample));
+	worker_sums->events |= sample->record.events;
 }
 
 static void profile_sums_free(struct profile_sums *sums)
@@ -185,6 +207,7 @@ static void profile_merge(struct worker *worker)
 	struct own_row *entry, *sum;
 
 	count_hits(worker, NULL);
+	profile->events |= worker_sums->events;
 	hash_for_each(entry, &worker_sums->by_key)
 		if (entry->sums.samples)
 			sample_sums_settle(entry->sums.samples);
@@ -214,7 +237,7 @@ void profile_visit(struct profile *profile, struct visitor *visitor)
 {
 	visitor->run = profile_on_run;
 	visitor->entry = profile_on_entry;
-	visitor->sample = profile_on_sample;
+	visitor->sample = profile->groups & GROUP_FIELD ? profile_on_access : profile_on_sample;
 	visitor->finish = profile_merge;
 	visitor->reset = profile_reset;
 	visitor->runs_need_context = profile->groups &
@@ -283,13 +306,44 @@ static struct profile_row *profile_merged_row(struct profile *profile,
 	return row;
 }
 
+static struct profile_row *profile_field_row(struct profile *profile, struct fields *fields,
+					     const struct own_key *own)
+{
+	const struct field *field = fields_find(fields, own->dso, own->instruction, own->data);
+	struct profile_key key = {};
+	struct profile_row *row;
+
+	if (field) {
+		key.type = strings_add(&profile->names, field->type);
+		key.field = strings_add(&profile->names, field->name);
+		key.offset = field->offset;
+	}
+	row = hash_add(&profile->by_key, &key, sizeof(key), sizeof(*row));
+	if (!row->dso) {
+		row->dso = "";
+		row->symbol = key.type ?: "";
+		*vec_push(&profile->rows) = row;
+	}
+	return row;
+}
+
+static bool profile_wants(const struct profile *profile, const struct own_key *key)
+{
+	return !profile->function ||
+	       symbol_is_called(profile->groups & GROUP_FIELD ?
+					dso_symbol(key->dso, key->instruction) :
+					key->symbol,
+				profile->function);
+}
+
 void profile_end_recording(struct profile *profile)
 {
 	struct duplicates duplicates = {};
+	struct fields fields = {};
 	struct own_row *entry;
 
 	hash_for_each(entry, &profile->current) {
-		if (profile->function && !symbol_is_called(entry->key.symbol, profile->function)) {
+		if (!profile_wants(profile, &entry->key)) {
 			profile_sums_free(&entry->sums);
 			continue;
 		}
@@ -297,10 +351,14 @@ void profile_end_recording(struct profile *profile)
 			entry->sums.count = sample_sums_count(entry->sums.samples);
 		profile->count += entry->sums.count;
 		profile->cycles += entry->sums.cycles;
-		if (entry->sums.count || entry->sums.cycles || entry->sums.entries)
+		if (profile->groups & GROUP_FIELD)
+			add_sums(&profile_field_row(profile, &fields, &entry->key)->sums,
+				 &entry->sums);
+		else if (entry->sums.count || entry->sums.cycles || entry->sums.entries)
 			add_sums(&profile_merged_row(profile, &duplicates, &entry->key)->sums,
 				 &entry->sums);
 	}
+	fields_free(&fields);
 	duplicates_free(&duplicates);
 	hash_free(&profile->current);
 }
@@ -310,8 +368,9 @@ static int hottest_first(const void *left, const void *right)
 {
 	const struct profile_row *a = *(void *const *)left, *b = *(void *const *)right;
 	const struct profile_key *x = &a->key, *y = &b->key;
-	int order = compare(b->sums.count, a->sums.count);
+	int order = compare(b->rank, a->rank);
 
+	order = order ?: compare(b->sums.count, a->sums.count);
 	order = order ?: compare(b->sums.entries, a->sums.entries);
 	order = order ?: strcmp(a->dso, b->dso);
 	order = order ?: compare(a->address, b->address);
@@ -328,8 +387,21 @@ static int hottest_first(const void *left, const void *right)
 	return order ?: compare(x->cpu, y->cpu);
 }
 
+/* A rate of 0 comes before one that is not known. */
+static u64 profile_rank(const struct profile *profile, const struct sample_sums *sums)
+{
+	struct share share;
+
+	if (profile->order < ORDER_RATE)
+		return sums && profile->order == ORDER_LATENCY ? sums->latency : 0;
+	share = rate_of(sums, profile->order - ORDER_RATE, profile->events);
+	return share.whole ? 1 + ((__uint128_t)share.part << 32) / share.whole : 0;
+}
+
 void profile_sort(struct profile *profile)
 {
+	vec_for_each(row, &profile->rows)
+		(*row)->rank = profile_rank(profile, (*row)->sums.samples);
 	vec_sort(&profile->rows, hottest_first);
 }
 

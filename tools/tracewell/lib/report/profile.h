@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Sums instructions or samples by function, thread, CPU, library or source line. */
+/* Sums instructions or samples by function, thread, CPU, library, source line or field. */
 #ifndef TRACEWELL_REPORT_PROFILE_H
 #define TRACEWELL_REPORT_PROFILE_H
 
 #include "code/builds.h"
-#include "report/sums.h"
+#include "report/rates.h"
 
 enum group {
 	GROUP_SYMBOL = 1,
@@ -15,6 +15,14 @@ enum group {
 	GROUP_PROCESS = 32,
 	GROUP_COMM = 64,
 	GROUP_ADDRESS = 128,
+	GROUP_FIELD = 256, /* of the data, and with no other */
+};
+
+/* What the rows are ordered by. */
+enum order {
+	ORDER_COUNT,
+	ORDER_LATENCY, /* its sum */
+	ORDER_RATE, /* plus an enum rate */
 };
 
 struct profile_sums {
@@ -29,19 +37,30 @@ struct profile_row {
 		const struct build *build;
 		const char *linked_name, *tag; /* of the symbol */
 		u64 start; /* the symbol's address, used in place of the tag with one recording */
-		u64 instruction; /* its address in the binary */
-		const char *file, *inlined, *thread, *comm;
+		union {
+			struct {
+				u64 instruction; /* its address in the binary */
+				const char *file, *inlined;
+			};
+			struct {
+				u64 offset;
+				const char *type, *field;
+			};
+		};
+		const char *thread, *comm;
 		u64 born; /* the moment at which the thread was created */
 		int line, cpu, pid, tid;
 	} key;
 	const char *dso, *symbol;
 	const char *inlined_briefly; /* without folders or parameters */
 	u64 address;
+	u64 rank; /* by the profile's order; the highest comes first */
 	struct profile_sums sums;
 };
 
 struct profile {
 	unsigned int groups;
+	enum order order;
 	const char *function; /* the only one to sum, or NULL */
 	bool several; /* recordings are summed */
 	struct hash current; /* the sums of the one that is being decoded */
@@ -50,6 +69,7 @@ struct profile {
 	struct strings names;
 	DECLARE_VEC(struct profile_row *) rows;
 	u64 count, cycles;
+	u64 events; /* that any sample has */
 };
 
 /* Sets up @visitor to fill @profile. Call profile_end_recording() after each recording. */

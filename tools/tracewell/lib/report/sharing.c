@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "code/transfer.h"
 #include "report/sharing.h"
 #include "spe/sample.h"
 
@@ -7,56 +8,6 @@
  * samples.
  */
 #define ENOUGH_SAMPLES 8
-
-struct transfer {
-	unsigned int bytes; /* for each register */
-	unsigned int registers;
-};
-
-static struct transfer of_pair(u32 instruction)
-{
-	unsigned int opc = bits(instruction, 31, 30);
-	bool is_vector = instruction & BIT(26), is_load = instruction & BIT(22);
-
-	if (is_vector)
-		return (struct transfer){ 4 << opc, 2 };
-	return (struct transfer){ !opc || (opc == 1 && is_load) ? 4 : 8, 2 };
-}
-
-static struct transfer of_structures(u32 instruction)
-{
-	static const u8 registers[16] = { 4, [2] = 4, [4] = 3, [6] = 3, 1, 2, [10] = 2 };
-	unsigned int scale = bits(instruction, 15, 14), size = bits(instruction, 11, 10);
-	unsigned int elements = 2 * bits(instruction, 13, 13) + bits(instruction, 21, 21) + 1;
-
-	if (!(instruction & BIT(24)))
-		return (struct transfer){ instruction & BIT(30) ? 16 : 8,
-					  registers[bits(instruction, 15, 12)] };
-	/* One element for each register, which goes to one lane or to all. */
-	if (scale == 3 || (scale == 2 && size & 1))
-		scale = scale == 3 ? size : 3;
-	return (struct transfer){ 1 << scale, elements };
-}
-
-/* By the groups of the A64 encoding index. */
-static struct transfer transfer_of(u32 instruction)
-{
-	unsigned int size = bits(instruction, 31, 30);
-
-	if ((instruction & 0x3a000000) == 0x28000000)
-		return of_pair(instruction);
-	if ((instruction & 0xbe000000) == 0x0c000000)
-		return of_structures(instruction);
-	if ((instruction & 0x3fa00000) == 0x08200000) /* exclusive pairs, and CASP */
-		return (struct transfer){ size & 1 ? 8 : 4, 2 };
-	if ((instruction & 0xfe800000) == 0x3c800000) /* a whole vector register */
-		return (struct transfer){ 16, 1 };
-	if ((instruction & 0x3a000000) == 0x38000000 || /* one register, and atomics */
-	    (instruction & 0x3f000000) == 0x08000000 || /* exclusive and ordered */
-	    (instruction & 0x3f200c00) == 0x19000000) /* ordered, with an offset */
-		return (struct transfer){ 1 << size, 1 };
-	return (struct transfer){ 1, 1 };
-}
 
 /* Returns how many bytes a sample accesses, from its instruction; or 1 if that is unknown. */
 static unsigned int sample_width(const struct sample *sample)
@@ -72,7 +23,7 @@ static unsigned int sample_width(const struct sample *sample)
 	code = span_slice((struct span){ segment->data, segment->size },
 			  sample->offset - segment->address, sizeof(u32));
 	transfer = transfer_of(span_u32(&code));
-	whole = transfer.bytes * max(transfer.registers, 1);
+	whole = transfer.bytes * transfer.registers;
 	/* A CPU may sample each register's part by itself. An aligned address is the first part's. */
 	return spe_get(&sample->record, SPE_VADDR) % whole ? transfer.bytes : whole;
 }
@@ -103,13 +54,14 @@ static void sharing_add_counts(struct access_counts *sum, const struct access_co
 	sum->latency += more->latency;
 }
 
-static void add_access(struct hash *by_key, const struct access *more)
+static struct access *add_access(struct hash *by_key, const struct access *more)
 {
 	struct access *sum = hash_add(by_key, &more->key, sizeof(more->key), sizeof(*sum));
 
 	sharing_add_counts(&sum->counts, &more->counts);
 	sum->used |= more->used;
 	sum->written |= more->written;
+	return sum;
 }
 
 static u64 bytes_of(const struct sample *sample)
@@ -134,7 +86,7 @@ static void sharing_on_sample(struct worker *worker, const struct sample *sample
 	access = (struct access){
 		{ (u32)context->pid, vaddr, vaddr, sample->dso,
 		  dso_symbol(sample->dso, sample->offset), record->pc - sample->offset,
-		  context->pid, context->tid, context->cpu, sharing->runs.len },
+		  context->pid, context->tid, context->cpu, sharing->runs.len, sample->offset },
 		{ 1, !!(record->ops & BIT(OP_LOAD)), !!(record->ops & BIT(OP_STORE)),
 		  !!sample->source.source, is_from_peer(sample), timed,
 		  timed ? spe_get(record, SPE_TOTAL_LATENCY) : 0 },
@@ -180,8 +132,22 @@ void sharing_visit(struct sharing *sharing, struct visitor *visitor)
 
 void sharing_end_recording(struct sharing *sharing)
 {
-	*vec_push(&sharing->runs) = sharing->current;
-	sharing->current = (struct hash){};
+	struct hash *run = vec_push(&sharing->runs);
+	struct access *access, *sum;
+
+	hash_for_each(access, &sharing->current) {
+		struct access_key *key = &access->key;
+		struct named_by by = { fields_find(&sharing->fields, key->dso, key->instruction,
+						   key->vaddr - key->bias),
+				       access->counts.samples, key->instruction };
+
+		key->instruction = 0;
+		sum = add_access(run, access);
+		if (by.field && (compare(by.samples, sum->by.samples) ?:
+					 compare(sum->by.instruction, by.instruction)) > 0)
+			sum->by = by;
+	}
+	hash_free(&sharing->current);
 }
 
 static int sharing_by_place(const void *left, const void *right)
@@ -337,4 +303,5 @@ void sharing_free(struct sharing *sharing)
 	vec_for_each(run, &sharing->runs)
 		hash_free(run);
 	free(sharing->runs.at);
+	fields_free(&sharing->fields);
 }

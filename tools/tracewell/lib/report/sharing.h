@@ -26,9 +26,15 @@ struct access {
 		int64_t pid, tid, cpu;
 		/* The recording's number, since addresses are not comparable between them. */
 		u64 run;
+		u64 instruction; /* in @dso, until the recording has ended */
 	} key;
 	struct access_counts counts;
 	u64 used, written; /* bitmaps of the line's bytes */
+	/* The most sampled of its instructions that tell a field, if any does. */
+	struct named_by {
+		const struct field *field;
+		u64 samples, instruction;
+	} by;
 };
 
 #define SPACE_PHYSICAL BIT(32)
@@ -50,6 +56,7 @@ struct sharing {
 	DECLARE_VEC(struct hash) runs; /* and of those before it */
 	DECLARE_VEC(struct access *) accesses;
 	DECLARE_VEC(struct cache_line) lines;
+	struct fields fields;
 	u64 samples; /* that have a data address */
 };
 

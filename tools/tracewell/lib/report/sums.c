@@ -26,13 +26,15 @@ static struct latency_chunk *chunk_with_room(struct sample_sums *sums)
 void sample_sums_settle(struct sample_sums *sums)
 {
 	struct latency_chunk *chunk = chunk_with_room(sums);
-	u32 len = chunk->len, latency = 0;
+	u32 len = chunk->len, latency = 0, loads = 0, stores = 0;
 
 	for (u32 i = 0; i < sums->nr_pending; i++) {
 		struct sample_facts sample = sums->pending[i];
 
 		sums->outcomes[sample.outcome]++;
 		sums->sources[sample.source]++;
+		loads += sample.accesses >> OP_LOAD & 1;
+		stores += sample.accesses >> OP_STORE & 1;
 		if (sample.is_timed) {
 			chunk->at[len++] = sample.latency;
 			latency += sample.latency;
@@ -40,6 +42,8 @@ void sample_sums_settle(struct sample_sums *sums)
 	}
 	sums->timed += len - chunk->len;
 	sums->latency += latency;
+	sums->loads += loads;
+	sums->stores += stores;
 	sums->nr_pending = 0;
 	chunk->len = len;
 }
@@ -50,6 +54,8 @@ void sample_sums_merge(struct sample_sums *sums, struct sample_sums *more)
 		sums->outcomes[i] += more->outcomes[i];
 	for (int i = 0; i < TW_SPE_NR_SOURCES; i++)
 		sums->sources[i] += more->sources[i];
+	sums->loads += more->loads;
+	sums->stores += more->stores;
 	sums->timed += more->timed;
 	sums->latency += more->latency;
 	while (more->latencies) {

@@ -19,7 +19,8 @@ enum outcome {
 struct sample_facts {
 	u16 latency;
 	u8 source;
-	u8 outcome : 7, is_timed : 1;
+	u8 outcome : 5, is_timed : 1;
+	u8 accesses : 2; /* the bits of OP_LOAD and OP_STORE */
 };
 
 #define NR_PENDING 15
@@ -30,6 +31,7 @@ struct sample_sums {
 	struct sample_facts pending[NR_PENDING];
 	struct latency_chunk *latencies; /* the newest */
 	u64 timed, latency; /* the samples that have a latency, and its sum */
+	u64 loads, stores;
 	u64 outcomes[NR_OUTCOMES];
 	u64 sources[TW_SPE_NR_SOURCES];
 };
@@ -53,7 +55,8 @@ static inline struct sample_facts sample_facts_of(const struct sample *sample)
 	const struct spe_record *record = &sample->record;
 
 	return (struct sample_facts){ spe_get(record, SPE_TOTAL_LATENCY), sample->source.source,
-				      outcome_of(record), spe_has(record, SPE_TOTAL_LATENCY) };
+				      outcome_of(record), spe_has(record, SPE_TOTAL_LATENCY),
+				      record->ops };
 }
 
 /* Counts the pending samples. Call it after the last sample_sums_add(), before anything below. */

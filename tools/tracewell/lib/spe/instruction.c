@@ -4,6 +4,7 @@
  * in for any instruction. So only loads, stores and branches are evidence, and only what the
  * architecture rules out is a conflict.
  */
+#include "code/transfer.h"
 #include "spe/instruction.h"
 
 #define NOP 0xd503201f
@@ -35,19 +36,6 @@ static inline u32 instruction_accesses(u32 instruction)
 	    (instruction_is(instruction, 0x01200000, 0x00200000) && bits(instruction, 11, 10) != 2))
 		return LOADS | STORES;
 	return bits(instruction, is_vector ? 22 : 23, 22) ? LOADS : STORES;
-}
-
-/* The top bit of a direct branch's offset, or 0. */
-static int offset_top(u32 instruction)
-{
-	if (instruction_is(instruction, 0x7c000000, 0x14000000)) /* B, BL */
-		return 25;
-	if (instruction_is(instruction, 0xff000000, 0x54000000) ||
-	    instruction_is(instruction, 0x7e000000, 0x34000000))
-		return 23; /* B.cond, CBZ, CBNZ */
-	if (instruction_is(instruction, 0x7e000000, 0x36000000)) /* TBZ, TBNZ */
-		return 18;
-	return instruction_is(instruction, 0x7e000000, 0x74000000) ? 13 : 0; /* CB<cc> */
 }
 
 static bool is_indirect(u32 instruction)

@@ -14,6 +14,7 @@
 
 #define READ_AHEAD    8 /* records */
 #define NR_AGREEMENTS 256
+#define KERNEL_REACH  MIB(256)
 
 /* Searching the list mispredicts often, so small codes are indexed directly. */
 struct sources {
@@ -306,6 +307,10 @@ static inline void show_sample(struct sampler *sampler, const struct sources *so
 		worker->totals.reasons[REASON_UNTIMED] += sampler->verdict == UNTIMED;
 		return;
 	}
+	if (worker->filter->events & ~sample->record.events) {
+		worker->totals.filtered = true;
+		return;
+	}
 	if (!worker_wants_dso(worker, fits ? region->dso : NULL))
 		return;
 	name_code(worker, sample, region, fits);
@@ -382,6 +387,20 @@ void spe_plan(const struct recording *recording, struct plan *plan)
 	vec_for_each(fragment, &recording->aux.fragments)
 		jobs_add(&plan->jobs,
 			 &(struct job){ fragment, .end = min(fragment->size, UINT32_MAX) });
+}
+
+/* A kernel's copy has only its code, but its data lies near that. */
+u64 sample_static_address(const struct sample *sample)
+{
+	const struct image *image = sample->dso ? dso_image(sample->dso) : NULL;
+	u64 address = spe_get(&sample->record, SPE_VADDR) - sample->record.pc + sample->offset;
+
+	if (!image)
+		return NOT_STATIC;
+	if (sample->dso->kind == DSO_KERNEL)
+		return address - sample->offset + KERNEL_REACH < 2 * KERNEL_REACH ? address :
+										    NOT_STATIC;
+	return address >= image->start && address < image->end ? address : NOT_STATIC;
 }
 
 static u64 from_source(struct tw_spe_code code)

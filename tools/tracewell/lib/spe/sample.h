@@ -5,6 +5,7 @@
 
 #include <linux/tracewell/spe-source.h>
 
+#include "code/fields.h"
 #include "file/spe.h"
 #include "visit/worker.h"
 
@@ -21,6 +22,9 @@ struct sample {
 void spe_plan(const struct recording *recording, struct plan *plan);
 void spe_scan_guests(struct worker *worker, const struct job *job);
 void spe_decode(struct worker *worker, const struct job *job);
+
+/* The data address in the terms of the code's binary, if it may lie in that; else NOT_STATIC. */
+u64 sample_static_address(const struct sample *sample);
 
 /* The kernel's perf_mem_data_src word. */
 u64 sample_data_src(const struct sample *sample);

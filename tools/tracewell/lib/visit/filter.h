@@ -31,6 +31,7 @@ struct filter {
 	struct id_list pids, tids;
 	struct name_list comms, dsos;
 	struct time_ranges times; /* sorted, and not overlapping */
+	u64 events; /* that an SPE sample must all have */
 };
 
 static inline bool id_list_wants(const struct id_list *list, int wanted)

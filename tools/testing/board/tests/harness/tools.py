@@ -23,6 +23,17 @@ def build(*part: str) -> str:
     return subprocess.check_output([BOARD / "build", *part], text=True).strip()
 
 
+@cache
+def host_tool() -> Path:
+    folder = CHECKOUT / "build/toolbox"
+    toolbox("make", "-s", "-j2", "-C", CHECKOUT / "tools/tracewell", f"O={folder}")
+    return folder / "bin/tracewell"
+
+
+def tracewell(*words: str) -> str:
+    return toolbox(host_tool(), *words)
+
+
 def lean_tree() -> Path:
     return Path(build("kernel", "lean")).parents[3]
 

@@ -13,7 +13,11 @@
 #define THREADS 2
 #define ROUNDS	500000
 
-static _Alignas(128) uint64_t crowded[16];
+static struct stats {
+	_Alignas(128) uint64_t hits;
+	uint64_t misses;
+} crowded;
+
 static _Alignas(128) uint64_t spacious[THREADS][16];
 
 static __attribute__((__noipa__)) void count_crowded(uint64_t *counter)
@@ -36,7 +40,7 @@ static void *count(void *argument)
 
 	pin(nth_cpu(&cpus, self));
 	for (uint64_t round = 1; __atomic_load_n(&finished, __ATOMIC_RELAXED) < THREADS; round++) {
-		count_crowded(&crowded[self]);
+		count_crowded(self ? &crowded.misses : &crowded.hits);
 		count_spacious(spacious[self]);
 		if (round == ROUNDS)
 			__atomic_add_fetch(&finished, 1, __ATOMIC_RELAXED);
@@ -56,6 +60,6 @@ int main(void)
 	expect(!pthread_create(&other, NULL, count, (void *)1));
 	count(NULL);
 	expect(!pthread_join(other, NULL));
-	printf("%p\n", crowded);
+	printf("%p\n", &crowded);
 	return 0;
 }
