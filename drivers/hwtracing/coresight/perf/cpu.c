@@ -65,6 +65,7 @@ enum tw_cpu_state {
  * @recording: the event's, or NULL
  * @trigger: likewise. Other CPUs compare it, so it stays when the event goes.
  * @wait: what its task waits for. It has a reader exactly if the task may wait.
+ * @conflict: why its path was last busy. On the stack, most kernels would clear it at each switch.
  * @config: what the source traces
  * @output: the event's AUX buffer
  * @window: the part of that to which the sink writes
@@ -89,6 +90,7 @@ struct tw_cpu {
 	struct tw_recording *recording;
 	struct tw_trigger *trigger;
 	struct tw_wait_for wait;
+	struct tw_conflict conflict;
 	struct tw_config config;
 	struct tw_aux_output output;
 	struct tw_buffer window;
@@ -331,13 +333,13 @@ static enum tw_hole tw_cpu_avoid_hole(struct tw_cpu *cpu, int err)
 }
 
 /* Leaves the event WAITING. One hole stands for the whole wait, however many tries it takes. */
-static noinline void tw_cpu_wait(struct tw_cpu *cpu, int err, const struct tw_conflict *conflict)
+static noinline void tw_cpu_wait(struct tw_cpu *cpu, int err)
 {
 	const struct tw_path *path = cpu->slot->path;
 	enum tw_hole cause = tw_cpu_avoid_hole(cpu, err);
 
 	if (!cpu->wait.cause)
-		tw_cpu_log_wait(to_tw_event(cpu->event), path, err, conflict);
+		tw_cpu_log_wait(to_tw_event(cpu->event), path, err, &cpu->conflict);
 	/* User space is frozen while the system suspends. */
 	if (cause && cpu->event->hw.idx != cause && (err != -ESHUTDOWN || cpu->config.host.kernel))
 		tw_cs_aux_write_hole(&cpu->output, path, cause);
@@ -395,7 +397,7 @@ static __always_inline void tw_cpu_disable(struct tw_cpu *cpu)
 }
 
 /* WAITING to ENABLED, with the AUX buffer open. On failure the event is still WAITING. */
-static int tw_cpu_enable(struct tw_cpu *cpu, struct tw_conflict *conflict)
+static int tw_cpu_enable(struct tw_cpu *cpu)
 {
 	struct tw_path *path = cpu->slot->path;
 	struct tw_session *session;
@@ -417,7 +419,7 @@ static int tw_cpu_enable(struct tw_cpu *cpu, struct tw_conflict *conflict)
 		return err;
 	target.takes_turns = cpu->wait.reader;
 	raw_spin_lock(&session->sink->run_lock);
-	err = tw_path_enable(path, &target, conflict);
+	err = tw_path_enable(path, &target, &cpu->conflict);
 	if (!err && !tw_sink_has(session->sink, TW_SINK_PER_CPU))
 		tw_rotate_join(session, &cpu->rotation);
 	raw_spin_unlock(&session->sink->run_lock);
@@ -458,16 +460,15 @@ static __always_inline void tw_cpu_check_later(struct tw_cpu *cpu)
 /* From WAITING to whichever state the event can reach. */
 static void tw_cpu_try(struct tw_cpu *cpu)
 {
-	struct tw_conflict conflict;
 	int err;
 
 	if (!tw_cpu_begin_output(cpu)) {
 		tw_cpu_turn_off(cpu);
 		return;
 	}
-	err = tw_cpu_enable(cpu, &conflict);
+	err = tw_cpu_enable(cpu);
 	if (err) {
-		tw_cpu_wait(cpu, err, &conflict);
+		tw_cpu_wait(cpu, err);
 		return;
 	}
 	cpu->event->hw.idx = 0;

@@ -495,10 +495,17 @@ static int tw_pmu_check_filters(struct list_head *filters)
 	return 0;
 }
 
+/* Out of line, so that other events need no stack frame. */
+static noinline int tw_pmu_add_with_trigger(struct perf_event *event, int flags)
+{
+	tw_trigger_schedule_in(event);
+	return tw_cpu_add(event, flags);
+}
+
 static int tw_pmu_add(struct perf_event *event, int flags)
 {
 	if (unlikely(to_tw_event(event)->trigger))
-		tw_trigger_schedule_in(event);
+		return tw_pmu_add_with_trigger(event, flags);
 	return tw_cpu_add(event, flags);
 }
 
