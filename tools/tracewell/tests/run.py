@@ -3,6 +3,7 @@
 
 import sys
 
+import bare
 import bias
 import binaries
 import bundles
@@ -35,6 +36,6 @@ MODULES = files, binaries, output, records, memory, maps, differential, export, 
 TESTS = cases.tests() + [test for module in MODULES for test in tests_of(vars(module))]
 TESTS += tests_of(vars(bias)) + tests_of(vars(layers)) + tests_of(vars(large))
 TESTS += tests_of(vars(recorders)) + tests_of(vars(sums)) + tests_of(vars(manual))
-ANSWERS = calls, sources, viewers, jit, bundles, catch, fields, rates
+ANSWERS = calls, sources, viewers, jit, bundles, catch, fields, rates, bare
 TESTS += [test for module in ANSWERS for test in tests_of(vars(module))]
 tap([test for test in TESTS if all(word in test[0] for word in sys.argv[1:])])

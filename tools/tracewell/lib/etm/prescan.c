@@ -110,6 +110,7 @@ void prescan_host(const struct recording *recording, struct plan *plan)
 	 * With a host at EL1, guests can be recognised only from unbroken trace of the host's
 	 * kernel.
 	 */
-	plan->may_have_guests = recording->metadata.units.at->protocol >= PROTOCOL_ETMV4 &&
+	plan->may_have_guests = !recording->tasks.is_bare &&
+				recording->metadata.units.at->protocol >= PROTOCOL_ETMV4 &&
 				(guests->host_el == 2 || (scope->kernel && !scope->bursts));
 }

@@ -37,7 +37,7 @@ static struct span take_words(struct span *body, u64 count)
  * The registers decide, and not the block's label: simpleperf labels as ETE any unit that has a
  * TRCDEVARCH, and a perf that knows no ETE labels that as ETMv4.
  */
-static void metadata_identify(struct trace_unit *unit)
+void metadata_identify(struct trace_unit *unit)
 {
 	/* With this major version, TRCIDR1 refers to TRCDEVARCH. */
 	if (!(unit->devarch & DEVARCH_PRESENT) && bits(unit->idr1, 11, 8) == 0xf)

@@ -74,6 +74,9 @@ struct metadata {
 	struct clock clock;
 };
 
+/* Sets the protocol of an ETMv4 or ETE. */
+void metadata_identify(struct trace_unit *unit);
+
 /* Each takes the body of a record. Those that can fail say why. */
 bool metadata_read_info(struct metadata *metadata, struct span body);
 bool metadata_read_hw_id(struct metadata *metadata, int cpu, u64 hw_id, u32 aux_records);

@@ -34,6 +34,12 @@ enum {
 	FEATURE_CLOCK_DATA = 29,
 	FEATURE_BRANCH_LIST = 133, /* simpleperf's */
 	FEATURE_INIT_MAP,
+	/*
+	 * Ours: the trace is bare, and so has one address space for all levels and threads. Each dump
+	 * of its memory is three u64, for its address and the sizes of its name and its bytes, and then
+	 * those two.
+	 */
+	FEATURE_BARE_MEMORY = 255,
 };
 
 struct record {

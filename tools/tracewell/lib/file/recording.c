@@ -97,6 +97,28 @@ static void recording_on_attr(struct perf_client *client, const struct perf_even
 		clocks_note_id(&loader->recording->clocks, attr->clockid);
 }
 
+static void read_bare_memory(struct recording *recording, struct span data)
+{
+	recording->tasks.is_bare = true;
+	while (data.size) {
+		u64 address = span_u64(&data), name_size = span_u64(&data), size = span_u64(&data);
+		char *name = span_strdup(span_take(&data, name_size));
+		struct map map = { address, address + size, address,
+				   .code = span_take(&data, size).data };
+
+		if (data.overrun || map.end < map.start) {
+			recording->reasons[REASON_BAD_RECORD]++;
+			data.size = 0;
+		} else {
+			map.dso = dsos_get_fileless(&recording->dsos, name,
+						    "the code runs past the end of this dump");
+			map.dso->has_copy = true;
+			tasks_map(&recording->tasks, 0, UNKNOWN, UNKNOWN, &map);
+		}
+		free(name);
+	}
+}
+
 static void recording_on_feature(struct perf_client *client, u64 feature, struct span data)
 {
 	struct recording *recording = ((struct loader *)client)->recording;
@@ -105,6 +127,8 @@ static void recording_on_feature(struct perf_client *client, u64 feature, struct
 	pmus_read_feature(&recording->pmus, feature, data);
 	if (feature == FEATURE_BPF_PROGRAMS)
 		kernel_read_programs(&((struct loader *)client)->kernel, data);
+	if (feature == FEATURE_BARE_MEMORY)
+		read_bare_memory(recording, data);
 	if (feature == FEATURE_CLOCK_DATA)
 		clocks_read_feature(&recording->clocks, data);
 	recording->branch_list |= feature == FEATURE_BRANCH_LIST;

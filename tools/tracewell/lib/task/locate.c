@@ -268,6 +268,8 @@ const struct region *locate(struct locator *locator, const struct context *conte
 	const struct tasks *tasks = locator->tasks;
 	const struct region *region;
 
+	if (tasks->is_bare)
+		return locate_look_up(locator, &(struct view){ &tasks->bare }, address);
 	if (context->machine == MACHINE_UNKNOWN)
 		return &no_machine;
 	/* The file of a bare-metal guest may hold its user space too. */
@@ -338,6 +340,8 @@ struct dso *locate_missing(const struct locator *locator, const struct context *
 
 	if (region->dso || region->beyond)
 		return region->dso ?: region->beyond;
+	if (locator->tasks->is_bare)
+		return unknown[UNKNOWN_OF_BARE_TRACE];
 	if (context->machine == MACHINE_GUEST)
 		return unknown[context->el ? UNKNOWN_OF_GUEST_KERNEL : UNKNOWN_OF_GUEST_USER];
 	if (is_kernel_address(address))

@@ -141,6 +141,8 @@ static const struct {
 				    "no recording has the maps of a guest's processes" },
 	[UNKNOWN_OF_GUEST_KERNEL] = { "[unlisted guest code]",
 				      "it lies outside --guestvmlinux: in a module, or in a kernel that was not booted with nokaslr" },
+	[UNKNOWN_OF_BARE_TRACE] = { "[memory that was not packed]",
+				    "give tracewell pack its file with --program, or add a dump to the snapshot" },
 };
 
 void tasks_init(struct tasks *tasks, struct dsos *dsos)
@@ -250,6 +252,10 @@ void tasks_map(struct tasks *tasks, u64 time, int pid, int tid, const struct map
 	struct map added = *map;
 	struct space *space;
 
+	if (tasks->is_bare) {
+		maps_add(&tasks->bare.maps, map);
+		return;
+	}
 	if (map->dso->owner != OWNER_USER) {
 		map_kernel(map->dso->owner == OWNER_GUEST ? &tasks->guest_kernel : &tasks->kernel,
 			   added);

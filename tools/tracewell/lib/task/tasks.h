@@ -42,12 +42,15 @@ enum unknown_code {
 	UNKNOWN_OF_FIRMWARE,
 	UNKNOWN_OF_GUEST_USER,
 	UNKNOWN_OF_GUEST_KERNEL,
+	UNKNOWN_OF_BARE_TRACE,
 	NR_UNKNOWN_CODE
 };
 
 struct tasks {
 	struct hash ids;
 	struct space kernel, guest_kernel;
+	bool is_bare; /* no kernel described the trace, and all its maps are in @bare */
+	struct space bare;
 	struct pokes pokes;
 	struct dso *unknown[NR_UNKNOWN_CODE]; /* stand-ins, so that every hole has a name */
 	DECLARE_VEC(u64) times; /* at which each moment after 0 began */

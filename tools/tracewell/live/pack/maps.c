@@ -231,17 +231,22 @@ void pack_map_processes(struct text *records)
 			 hidden);
 }
 
-void pack_map_program(struct text *records, int tid, const struct image *program)
+void pack_map_code(struct text *records, int pid, const struct image *program)
 {
-	char *name = xstrndup(lbasename(program->path), 15);
-
-	writer_add_comm(records, tid, tid, name);
 	vec_for_each(code, &program->segments) {
 		u64 lead = code->offset % getpagesize();
 		struct map_range range = { code->address - lead, code->address + code->size,
 					   code->offset - lead };
 
-		writer_add_mmap(records, tid, &range, program->path, build_id_of(program));
+		writer_add_mmap(records, pid, &range, program->path, build_id_of(program));
 	}
+}
+
+void pack_map_program(struct text *records, int tid, const struct image *program)
+{
+	char *name = xstrndup(lbasename(program->path), 15);
+
+	writer_add_comm(records, tid, tid, name);
+	pack_map_code(records, tid, program);
 	free(name);
 }

@@ -13,7 +13,8 @@ bool pack_map_process(struct text *records, int pid);
 void pack_map_kernel(struct text *records);
 void pack_map_processes(struct text *records);
 
-/* Maps @program, which has a fixed address, into a thread that has exited. */
+/* These map @program, which has a fixed address. The second also names a thread that has exited. */
+void pack_map_code(struct text *records, int pid, const struct image *program);
 void pack_map_program(struct text *records, int tid, const struct image *program);
 
 #endif

@@ -1,18 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
-/* tracewell pack: makes a perf.data of what a sink captured through sysfs. */
+/* tracewell pack: makes a perf.data of what a sink captured through sysfs, or of bare trace. */
 #include <errno.h>
+#include <libgen.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/scan.h"
 #include "cli/output.h"
 #include "etm/job.h"
+#include "file/input.h"
 #include "live/live.h"
+#include "live/pack/bare.h"
 #include "live/pack/capture.h"
+#include "live/pack/folder.h"
 #include "live/pack/maps.h"
 #include "live/pack/writer.h"
 #include "live/sysfs.h"
+
+/* Maps need a process, which a reader of bare trace ignores. */
+#define BARE_PID 1
 
 struct thread_search {
 	const struct image *program;
@@ -59,43 +67,98 @@ static void pack_find_threads(const struct capture *capture, const struct image 
 }
 
 static const struct option_row options[] = {
-	{ "input", "DUMP", 'i', "a copy of the sink's last capture (default: read /dev/SINK)" },
+	{ "input", "DUMP", 'i',
+	  "a copy of SINK's last capture; with no SINK, bare trace or a snapshot folder" },
 	{ "output", "FILE", 'o',
 	  "the recording (default: perf.data; an older one becomes FILE.old)" },
 	{ "program", "FILE", 'p', "a program at a fixed address, which ran and has exited" },
+	{ "registers", "LIST", 'r',
+	  "of a source of bare trace, as TRCIDR0=0x28000ea1,...; it may repeat" },
+	{ "raw", NULL, 'R', "the bare trace has no formatter frames, as a TRBE's" },
+	{ "wrapped-at", "OFFSET", 'w', "where its oldest byte lies, if the buffer wrapped" },
 	HELP_OPTION,
 	{},
 };
 
 struct request {
-	const char *sink, *dump, *output, *program;
+	const char *sink, *dump, *folder, *output;
+	DECLARE_VEC(const char *) programs;
+	DECLARE_VEC(struct unit_registers) units;
+	bool raw, wrapped;
+	u64 oldest;
 };
+
+/* Sources mostly differ in their trace IDs alone, so each starts from the one before. */
+static bool pack_take_unit(struct request *request, const char *text)
+{
+	struct unit_registers unit = {};
+
+	if (request->units.len)
+		unit = request->units.at[request->units.len - 1];
+	*vec_push(&request->units) = unit;
+	return bare_parse_registers(&request->units.at[request->units.len - 1], text);
+}
 
 static bool pack_take(void *shared, int key, const char *text)
 {
 	struct request *request = shared;
+	const char *rest = text;
 
-	if (key == 'i')
+	switch (key) {
+	case 'i':
 		request->dump = text;
-	else if (key == 'o')
+		return true;
+	case 'o':
 		request->output = text;
-	else if (!request->program)
-		request->program = text;
-	else
-		return complain("--program takes one program");
-	return true;
+		return true;
+	case 'r':
+		return pack_take_unit(request, text);
+	case 'R':
+		request->raw = true;
+		return true;
+	case 'w':
+		request->wrapped = true;
+		return (scan_number(&rest, UINT64_MAX, &request->oldest) &&
+			scan_char(&rest, '\0')) ||
+		       complain("--wrapped-at takes a number of bytes, not '%s'", text);
+	default:
+		*vec_push(&request->programs) = text;
+		return true;
+	}
+}
+
+/* The folder, if @path is one or is its index. */
+static const char *snapshot_folder(const char *path)
+{
+	struct stat status;
+
+	if (!strcmp(lbasename(path), SNAPSHOT_INDEX))
+		return dirname(xstrdup(path));
+	return !stat(path, &status) && S_ISDIR(status.st_mode) ? path : NULL;
 }
 
 static bool pack_parse(struct request *request, int argc, char **argv)
 {
-	usage_parse(&(struct usage){ options, "i:o:h", "SINK ", pack_take }, request, argc, argv);
-	if (argc != optind + 1)
-		return complain("name one sink, such as tmc_etr0");
+	usage_parse(&(struct usage){ options, "i:o:h", "[SINK] ", pack_take }, request, argc, argv);
+	if (argc > optind + 1 || (argc == optind && !request->dump))
+		return complain("name one sink, such as tmc_etr0, or bare trace with -i");
 	if (!strcmp(request->output, "-") && isatty(STDOUT_FILENO))
 		return complain("a recording is not for a terminal");
 	/* Its path in /dev or /sys will do too. */
-	request->sink = lbasename(argv[optind]);
-	return true;
+	if (argc > optind)
+		request->sink = lbasename(argv[optind]);
+	else
+		request->folder = snapshot_folder(request->dump);
+	if (request->sink && request->programs.len > 1)
+		return complain("--program takes one program");
+	if (request->sink || request->folder)
+		return (!request->units.len && !request->raw && !request->wrapped) ||
+		       complain(
+			       "%s describes its own trace, and takes no --registers, --raw or --wrapped-at",
+			       request->sink ?: request->folder);
+	return request->units.len ||
+	       complain("name the sink that captured %s, or give its source's --registers",
+			request->dump);
 }
 
 static struct image *open_program(const char *name)
@@ -154,46 +217,98 @@ static bool keep_old(const char *path)
 	return ok;
 }
 
-static bool pack_write(const struct request *request, const struct image *program)
+static bool pack_from_sink(const struct request *request, struct capture *capture,
+			   struct text *records)
 {
-	static struct capture capture;
-	struct text records = {};
+	struct image *program = request->programs.len ? open_program(*request->programs.at) : NULL;
+	bool ok = (program || !request->programs.len) &&
+		  capture_read(capture, request->sink, request->dump);
 
-	if (!capture_read(&capture, request->sink, request->dump))
-		return false;
-	if (!capture.buffers.at->whole)
+	if (ok && !capture->buffers.at->whole)
 		complain("%s lost trace, which is marked as a hole; %s", request->sink,
 			 "raise its buffer_size, or narrow levels or address_range");
-	pack_map_kernel(&records);
-	pack_map_processes(&records);
+	if (ok) {
+		pack_map_kernel(records);
+		pack_map_processes(records);
+	}
+	if (ok && program)
+		map_exited(records, capture, program);
 	if (program)
-		map_exited(&records, &capture, program);
-	writer_write(stdout, &capture, &records);
-	free(records.data);
-	return !fflush(stdout) && !ferror(stdout) && keep_old(request->output);
+		image_close(program);
+	return ok;
+}
+
+static bool read_bare_dump(const struct request *request, struct capture *capture)
+{
+	struct span trace;
+	bool ok = input_map(request->dump, &trace) &&
+		  bare_add_buffer(capture, request->dump, trace, request->raw,
+				  request->wrapped ? &request->oldest : NULL);
+
+	vec_for_each(unit, &request->units)
+		ok = ok && bare_add_unit(capture, "--registers", unit);
+	return ok;
+}
+
+/* Bare trace has one address space, so nothing would tell which of two programs ran there. */
+static bool map_bare_programs(const struct request *request, struct text *records)
+{
+	DECLARE_VEC(struct image *) programs = {};
+	bool ok = true;
+
+	vec_for_each(name, &request->programs) {
+		struct image *program = ok ? open_program(*name) : NULL;
+
+		ok = program;
+		if (!ok)
+			break;
+		vec_for_each(other, &programs)
+			vec_for_each(code, &program->segments)
+				vec_for_each(theirs, &(*other)->segments)
+					if (ok && code->address < theirs->address + theirs->size &&
+					    theirs->address < code->address + code->size)
+						ok = complain(
+							"%s and %s have code at the same addresses",
+							(*other)->path, program->path);
+		pack_map_code(records, BARE_PID, program);
+		*vec_push(&programs) = program;
+	}
+	vec_for_each(program, &programs)
+		image_close(*program);
+	free(programs.at);
+	return ok;
+}
+
+static bool pack_from_bare(const struct request *request, struct capture *capture,
+			   struct text *records)
+{
+	if (!(request->folder ? folder_read(capture, request->folder) :
+				read_bare_dump(request, capture)) ||
+	    !bare_finish(capture) || !map_bare_programs(request, records))
+		return false;
+	if (!capture->dumps.len && !request->programs.len)
+		complain("no code is known, so none of the trace will decode; add --program");
+	return true;
 }
 
 int cmd_pack(int argc, char **argv)
 {
-	struct request request = { .output = "perf.data" };
-	struct image *program = NULL;
+	/* They last until the process exits. */
+	static struct request request = { .output = "perf.data" };
+	static struct capture capture;
+	struct text records = {};
 	bool ok;
 
 	if (!pack_parse(&request, argc, argv))
 		usage_refuse(argv[0]);
-	ok = bus_check();
-	if (ok && request.program) {
-		program = open_program(request.program);
-		ok = program;
-	}
 	/* The file gives away every address of the machine, so it is its owner's alone. */
-	if (ok && output_open(request.output, request.dump ?: "/dev", 0600)) {
-		ok = pack_write(&request, program);
-		ok &= output_close(ok);
-	} else {
-		ok = false;
-	}
-	if (program)
-		image_close(program);
-	return ok ? STATUS_DONE : STATUS_UNUSABLE;
+	if ((request.sink && !bus_check()) ||
+	    !output_open(request.output, request.dump ?: "/dev", 0600))
+		return STATUS_UNUSABLE;
+	ok = (request.sink ? pack_from_sink : pack_from_bare)(&request, &capture, &records);
+	if (ok)
+		writer_write(stdout, &capture, &records);
+	free(records.data);
+	ok = ok && !fflush(stdout) && !ferror(stdout) && keep_old(request.output);
+	return output_close(ok) && ok ? STATUS_DONE : STATUS_UNUSABLE;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/tracewell/hole.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
@@ -8,6 +9,7 @@
 #define AUXTRACE_CS_ETM 3
 /* Every perf since 5.13 reads it, and those that ignore HW_ID records take its trace IDs. */
 #define METADATA_VERSION 1
+#define MAGIC_ETMV3	 0x3030303030303030
 #define MAGIC_ETMV4	 0x4040404040404040
 #define MAGIC_ETE	 0x5050505050505050
 #define HW_ID_PER_SINK	 BIT(56)
@@ -119,6 +121,11 @@ static void put_metadata(struct text *out, const struct capture *capture)
 	vec_for_each(unit, &metadata->units) {
 		bool is_ete = unit->protocol == PROTOCOL_ETE;
 
+		if (unit->protocol < PROTOCOL_ETMV4) {
+			put(&body, u64, MAGIC_ETMV3, unit->cpu, 4, unit->config, unit->trace_id,
+			    unit->etmccer, unit->etmidr);
+			continue;
+		}
 		put(&body, u64, is_ete ? MAGIC_ETE : MAGIC_ETMV4, unit->cpu, is_ete ? 9 : 8);
 		/* The last is TRCAUTHSTATUS, which no decoder uses. */
 		put(&body, u64, unit->config, unit->trace_id, unit->idr0, unit->idr1, unit->idr2,
@@ -135,7 +142,7 @@ static void put_metadata(struct text *out, const struct capture *capture)
 	}
 }
 
-/* A sink that wraps loses the start. Raw trace has no way to say so. */
+/* A sink that wraps loses the start. Raw trace gets a record of that hole instead. */
 static bool needs_barrier(const struct capture *capture, const struct capture_buffer *buffer)
 {
 	return !capture->pid && !buffer->whole && !buffer->raw;
@@ -156,8 +163,15 @@ static void put_announcement(struct text *out, const struct capture *capture,
 {
 	struct text body = {};
 
+	if (!buffer->whole && buffer->raw) {
+		put(&body, u64, buffer->offset, 0,
+		    PERF_AUX_FLAG_COLLISION | (u64)TW_HOLE_OVERRUN << TW_HOLE_SHIFT | AUX_FLAG_RAW);
+		put_kernel_record(out, PERF_RECORD_AUX, 0, buffer->cpu, &body);
+	}
 	put(&body, u64, buffer->offset, announced_size(capture, buffer),
-	    (buffer->whole ? 0 : PERF_AUX_FLAG_TRUNCATED) | (buffer->raw ? AUX_FLAG_RAW : 0));
+	    buffer->raw	  ? AUX_FLAG_RAW :
+	    buffer->whole ? 0 :
+			    PERF_AUX_FLAG_TRUNCATED);
 	put_kernel_record(out, PERF_RECORD_AUX, 0, buffer->cpu, &body);
 }
 
@@ -165,7 +179,8 @@ static void put_header(struct text *out, const struct capture *capture, u64 data
 {
 	text_add(out, "PERFILE2", sizeof(u64));
 	put(out, u64, HEADER_SIZE, ATTR_SIZE, ATTR_OFFSET, ATTR_SIZE, DATA_OFFSET, data_size, 0, 0);
-	put(out, u64, BIT(FEATURE_OS_RELEASE) | BIT(FEATURE_ARCH) | BIT(FEATURE_AUXTRACE), 0, 0, 0);
+	put(out, u64, BIT(FEATURE_OS_RELEASE) | BIT(FEATURE_ARCH) | BIT(FEATURE_AUXTRACE), 0, 0,
+	    capture->is_bare ? BIT(FEATURE_BARE_MEMORY % 64) : 0);
 	put(out, u64, EVENT_ID);
 	put(out, struct perf_event_attr,
 	    { .type = capture->metadata.pmu_type,
@@ -181,16 +196,29 @@ static void put_header(struct text *out, const struct capture *capture, u64 data
 	put(out, u64, HEADER_SIZE, sizeof(u64));
 }
 
-/* perf finds the trace through the AUXTRACE index, which is the last feature. */
-static void put_features(struct text *out, u64 offset, const struct text *index)
+static u64 dumps_size(const struct capture *capture)
 {
-	struct utsname system = {};
+	u64 size = 0;
+
+	vec_for_each(dump, &capture->dumps)
+		size += 3 * sizeof(u64) + strlen(dump->name) + dump->bytes.size;
+	return size;
+}
+
+/* perf finds the trace through the AUXTRACE index. The dumps follow that. */
+static void put_features(struct text *out, const struct capture *capture, u64 offset,
+			 const struct text *index)
+{
+	struct utsname system = { .machine = "aarch64" };
 	const u32 text_size = sizeof(u32) + sizeof(system.release);
 
-	uname(&system);
-	offset += 6 * sizeof(u64);
+	if (!capture->is_bare)
+		uname(&system);
+	offset += (capture->is_bare ? 8 : 6) * sizeof(u64);
 	put(out, u64, offset, text_size, offset + text_size, text_size, offset + 2UL * text_size,
 	    index->len);
+	if (capture->is_bare)
+		put(out, u64, offset + 2UL * text_size + index->len, dumps_size(capture));
 	put(out, u32, sizeof(system.release));
 	text_add(out, system.release, sizeof(system.release));
 	put(out, u32, sizeof(system.machine));
@@ -237,7 +265,7 @@ void writer_write(FILE *file, const struct capture *capture, const struct text *
 		end += AUXTRACE_SIZE + written_size(capture, buffer);
 	}
 	put_header(&header, capture, end - DATA_OFFSET);
-	put_features(&features, end, &index);
+	put_features(&features, capture, end, &index);
 	free(index.data);
 
 	writer_drain(file, &header);
@@ -245,4 +273,10 @@ void writer_write(FILE *file, const struct capture *capture, const struct text *
 	vec_for_each(buffer, &capture->buffers)
 		write_buffer(file, capture, buffer);
 	writer_drain(file, &features);
+	vec_for_each(dump, &capture->dumps) {
+		fwrite((u64[]){ dump->address, strlen(dump->name), dump->bytes.size }, sizeof(u64),
+		       3, file);
+		fputs(dump->name, file);
+		fwrite(dump->bytes.data, dump->bytes.size, 1, file);
+	}
 }

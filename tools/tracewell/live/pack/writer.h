@@ -23,6 +23,12 @@ struct capture_buffer {
 	u64 offset; /* where it began in an AUX buffer */
 };
 
+struct memory_dump {
+	const char *name;
+	u64 address;
+	struct span bytes;
+};
+
 struct capture {
 	struct metadata metadata; /* with at least one unit */
 	u64 options; /* the bits of an event's config */
@@ -33,6 +39,8 @@ struct capture {
 	 */
 	int pid;
 	bool has_switches; /* the records have every context switch of that process */
+	bool is_bare; /* it is of another machine, and has no processes */
+	DECLARE_VEC(struct memory_dump) dumps; /* of that machine */
 };
 
 #define WRITER_SAMPLE_TYPE                                                       \
