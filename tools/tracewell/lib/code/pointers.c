@@ -144,6 +144,8 @@ static const struct located_object *said_by_both(struct types *types,
 		return a ?: b;
 	first = value_said(types, a);
 	second = value_said(types, b);
+	if (!first.type || !second.type)
+		return first.type ? a : b;
 	if (type_is_record(first.type) &&
 	    (pointer_encloses(types, first, second) || types_are_equal(first.type, second.type)))
 		return a;
