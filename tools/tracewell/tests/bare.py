@@ -118,6 +118,8 @@ def test_bare_snapshot_folder_that_is_wrong_is_refused():
         ("=coresight", "=dstream_coresight", "has the format"),
         ("Cortex-A53", "Cortex-M7", "M profile"),
         ("1.0", "2.0", "has version"),
+        ("TRCTRACEIDR=0x12", "R0=0\n" * 200_000, "over 200000 lines"),
+        (", two.bin", "", "not whole frames"),
         ("=ETR,", "=none,", "holds no trace"),
     ]:
         write_snapshot(trace, old, new)

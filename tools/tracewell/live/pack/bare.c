@@ -62,11 +62,16 @@ bool bare_parse_registers(struct unit_registers *registers, const char *text)
 bool bare_add_buffer(struct capture *capture, const char *name, struct span trace, bool raw,
 		     const u64 *oldest)
 {
+	if (trace.size > MAX_BARE_BUFFER)
+		return complain("%s has 2 GiB or more; cut it into several", name);
 	if (span_starts_with(trace, "PERFILE2"))
 		return complain("%s is a perf.data file already", name);
 	if (oldest && (*oldest >= trace.size || (!raw && *oldest % FRAME_SIZE)))
 		return complain("--wrapped-at takes the offset of a %s in the %zu bytes of %s",
 				raw ? "byte" : "frame", trace.size, name);
+	if (!raw && trace.size % FRAME_SIZE)
+		return complain("%s is not whole frames of %d bytes; it is cut short, or raw", name,
+				FRAME_SIZE);
 	if (oldest) {
 		struct text turned = {};
 
@@ -145,8 +150,7 @@ static void sync_search_on_bytes(void *context, u8 id, struct span bytes)
 static bool buffer_has_sync(const struct capture *capture, const struct capture_buffer *buffer)
 {
 	struct fragment fragment = { .raw = buffer->raw };
-	struct job job = { &fragment, buffer->trace.data,
-			   .size = min(buffer->trace.size, INT32_MAX) };
+	struct job job = { &fragment, buffer->trace.data, .size = buffer->trace.size };
 	struct sync_search search = { { .context = &search, .bytes = sync_search_on_bytes } };
 
 	vec_for_each(unit, &capture->metadata.units)
@@ -178,7 +182,8 @@ static bool merge_dumps(struct capture *capture)
 					min(last->bytes.size - offset, dump->bytes.size) :
 					0;
 
-		if (shared && memcmp(last->bytes.data + offset, dump->bytes.data, shared))
+		if (shared && last->bytes.data + offset != dump->bytes.data &&
+		    memcmp(last->bytes.data + offset, dump->bytes.data, shared))
 			return complain(
 				"%s and %s differ at the addresses that they share, from %#" PRIx64
 				"; keep the one that ran",

@@ -6,6 +6,7 @@
 #include "live/pack/writer.h"
 
 #define NR_UNIT_REGISTERS 11
+#define MAX_BARE_BUFFER	  INT32_MAX
 
 /* A trace unit's registers, as far as they have been given. It starts as zeros. */
 struct unit_registers {

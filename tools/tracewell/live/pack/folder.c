@@ -11,7 +11,7 @@
 #include "live/pack/bare.h"
 #include "live/pack/folder.h"
 
-#define MAX_ENTRIES 20000
+#define MAX_ENTRIES 200000 /* of all its files */
 #define MAX_DEVICES 2000
 
 struct ini_entry {
@@ -23,11 +23,17 @@ struct ini {
 	DECLARE_VEC(struct ini_entry) entries;
 };
 
+struct trace_source {
+	struct ini device;
+	const char *buffer; /* the first that has its trace, until that is added */
+};
+
 struct folder {
 	char *path;
 	struct capture *capture;
 	struct ini trace;
-	DECLARE_VEC(struct ini) sources;
+	DECLARE_VEC(struct trace_source) sources;
+	size_t nr_entries;
 	struct hash files;
 	struct strings text;
 };
@@ -102,7 +108,8 @@ static void ini_on_line(void *context, char *line)
 	const char *value = strchr(line, '=');
 
 	line += strspn(line, " \t\xef\xbb\xbf");
-	if (ini->entries.len > MAX_ENTRIES || strchr(";#", *line) || (*line != '[' && !value))
+	if (strchr(";#", *line) || (*line != '[' && !value) ||
+	    ++reader->folder->nr_entries > MAX_ENTRIES)
 		return;
 	if (*line == '[')
 		ini->section = folder_word(reader->folder, line + 1, "]");
@@ -120,8 +127,8 @@ static bool ini_read(struct folder *folder, const char *name, struct ini *ini)
 		return false;
 	if (!file_read_lines(ini->name, ini_on_line, &(struct ini_reader){ folder, ini }))
 		return complain("cannot read %s: %s", ini->name, strerror(errno));
-	return ini->entries.len <= MAX_ENTRIES ||
-	       complain("%s has over %d lines", ini->name, MAX_ENTRIES);
+	return folder->nr_entries <= MAX_ENTRIES ||
+	       complain("the files of %s have over %d lines", folder->path, MAX_ENTRIES);
 }
 
 /* These two return "" for a key that is missing. */
@@ -194,7 +201,7 @@ static bool folder_add_device(struct folder *folder, const char *name)
 			ok = folder_add_dump(folder, &device, entry);
 	if (!strncasecmp(type, "ET", 2) || !strncasecmp(type, "PTM", 3) ||
 	    !strncasecmp(type, "PFT", 3))
-		*vec_push(&folder->sources) = device;
+		vec_push(&folder->sources)->device = device;
 	else
 		free(device.entries.at);
 	return ok;
@@ -220,8 +227,9 @@ static bool folder_add_buffer(struct folder *folder, const char *section)
 			return false;
 		}
 		files = strchrnul(files, ',');
-		if ((*files || joined.len) && trace.size)
-			text_add(&joined, (const char *)trace.data, trace.size);
+		if ((*files || joined.len) && trace.size && joined.len <= MAX_BARE_BUFFER)
+			text_add(&joined, (const char *)trace.data,
+				 min(trace.size, MAX_BARE_BUFFER + 1UL));
 	} while (*files++);
 	if (joined.len)
 		trace = (struct span){ (const u8 *)joined.data, joined.len };
@@ -239,21 +247,18 @@ static bool folder_add_unit(struct folder *folder, const struct ini *source)
 	return ok && bare_add_unit(folder->capture, source->name, &registers);
 }
 
-/* Passes over a buffer that only instrumentation writes to. A source in several counts in its first. */
+/* Passes over a buffer that only instrumentation writes to. */
 static bool folder_add_sources_of(struct folder *folder, const char *section, bool takes_all)
 {
-	const char *name = ini_get(&folder->trace, section, "name");
+	const char *name = folder_word(folder, ini_get(&folder->trace, section, "name"), "");
 	bool ok = true, is_added = false;
 
 	vec_for_each(source, &folder->sources) {
-		const char *buffers = ini_get(&folder->trace, "source_buffers",
-					      ini_get(source, "device", "name"));
-
-		if (!takes_all &&
-		    (!*buffers || strcmp(folder_word(folder, buffers, ","), name) != 0))
+		if (!takes_all && (source->buffer != name || !*name))
 			continue;
 		ok = ok && (is_added || folder_add_buffer(folder, section)) &&
-		     folder_add_unit(folder, source);
+		     folder_add_unit(folder, &source->device);
+		source->buffer = NULL;
 		is_added = true;
 	}
 	return ok;
@@ -267,6 +272,12 @@ static bool folder_add_buffers(struct folder *folder)
 
 	vec_for_each(entry, &folder->trace.entries)
 		takes_all &= !*entry->key || strcasecmp(entry->section, "source_buffers") != 0;
+	vec_for_each(source, &folder->sources) {
+		const char *name = ini_get(&source->device, "device", "name");
+
+		source->buffer = folder_word(folder,
+					     ini_get(&folder->trace, "source_buffers", name), ",");
+	}
 	do {
 		if (++count > MAX_DEVICES)
 			return complain("%s has over %d buffers", folder->trace.name, MAX_DEVICES);
