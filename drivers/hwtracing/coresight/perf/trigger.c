@@ -174,9 +174,13 @@ static void tw_trigger_signal_deliver(void *data, int signal, struct kernel_sigi
 static void tw_trigger_signal_generate(void *data, int signal, struct kernel_siginfo *info,
 				       struct task_struct *task, int group, int result)
 {
-	if (task == current && !group && result == TRACE_SIGNAL_DELIVERED && !task->ptrace &&
-	    !sigismember(&task->blocked, signal))
-		tw_trigger_signal_deliver(data, signal, info, &task->sighand->action[signal - 1]);
+	struct sighand_struct *handlers;
+
+	if (task != current || group || result != TRACE_SIGNAL_DELIVERED || task->ptrace ||
+	    sigismember(&task->blocked, signal))
+		return;
+	handlers = rcu_dereference_protected(task->sighand, task == current);
+	tw_trigger_signal_deliver(data, signal, info, &handlers->action[signal - 1]);
 }
 
 static void tw_trigger_probe(struct tw_trigger *trigger, const char *name, void *probe, bool attach)
