@@ -22,7 +22,7 @@ _tracewell() {
 			compopt -o dirnames 2>/dev/null
 			return
 			;;
-		-C | --cpu | -p | --pid | -m | --mmap-size | --longer-than | --tid | --comms | --function | --time | -j | --jobs | -n | --interval | -c | --count) return ;;
+		-C | --cpu | -p | --pid | -m | --mmap-size | --longer-than | --tid | --comms | --function | --registers | --wrapped-at | --time | -j | --jobs | -n | --interval | -c | --count) return ;;
 		-s | --sort)
 			choices='symbol dso comm tgid thread pid cpu line address'
 			listed=${word%"${word##*,}"}

@@ -202,7 +202,7 @@ def test_cached_paths_may_branch_from_one_binary_into_another():
 
 
 def test_units_that_differ_in_atoms_for_waits_share_no_path():
-    """With an atom for WFE, the first CPU leaves by the first return, and the second by the other."""
+    """With an atom for WFE, the first CPU leaves by one return, and the second by the other."""
     source = "wait: wfe\n cbz x0, far\n near: ret\n far: cbz x1, near\n other: ret"
     program, recording, etm = Program("waits", source), Recording(), Etm()
     recording.etm(idr2_of_0=0xA0001088)

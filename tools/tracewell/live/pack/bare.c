@@ -67,8 +67,8 @@ bool bare_add_buffer(struct capture *capture, const char *name, struct span trac
 	if (span_starts_with(trace, "PERFILE2"))
 		return complain("%s is a perf.data file already", name);
 	if (oldest && (*oldest >= trace.size || (!raw && *oldest % FRAME_SIZE)))
-		return complain("--wrapped-at takes the offset of a %s in the %zu bytes of %s",
-				raw ? "byte" : "frame", trace.size, name);
+		return complain("--wrapped-at takes the offset of a %s in %s, below %zu",
+				raw ? "byte" : "frame", name, trace.size);
 	if (!raw && trace.size % FRAME_SIZE)
 		return complain("%s is not whole frames of %d bytes; it is cut short, or raw", name,
 				FRAME_SIZE);
