@@ -55,10 +55,12 @@ def guest_directory() -> Path:
     return cwd
 
 
-def instructions(options: argparse.Namespace) -> str:
+def instructions(options: argparse.Namespace, boot: int) -> str:
     """The shell fragment that guest/init reads."""
     return (
         f"drivers={options.drivers}\n"
+        f"export BOOT={boot}\n"
+        f"ending={'reboot' if boot < options.reboots else 'poweroff'}\n"
         f"directory={shlex.quote(str(guest_directory()))}\n"
         f"interactive={'true' if options.interactive else 'false'}\n"
         f"set -- {shlex.join(options.command or ['bash'])}\n"
@@ -85,7 +87,14 @@ def arguments(options: argparse.Namespace, stdin_fd: int) -> list[str]:
         machine += ",quiet-reset=on"  # they hang or oops at an interrupt that they did not cause
     threads = "single" if options.icount or options.cpus > MAX_THREADS else "multi"
     words = ["-M", machine, "-cpu", board.cpu, "-smp", str(options.cpus)]
-    words += ["-m", f"{2048 + 16 * options.cpus}M", "-accel", f"tcg,thread={threads}"]
+    memory = f"{2048 + 16 * options.cpus}M"
+    words += ["-m", memory, "-accel", f"tcg,thread={threads}"]
+    if options.reboots:
+        words += [
+            "-object",
+            f"memory-backend-file,id=ram,size={memory},mem-path=/board/ram,share=on",
+        ]
+        words += ["-M", "memory-backend=ram"]
     words += ["-nodefaults", "-display", "none", "-no-reboot", "-serial", "file:/board/console"]
     words += ["-kernel", "/Image", "-initrd", "/board/initramfs"]
     if options.firmware == "acpi":
