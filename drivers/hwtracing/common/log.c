@@ -70,6 +70,9 @@ __printf(3, 0) static bool tw_log_add(struct ratelimit_state *limit, pid_t pid, 
 	unsigned long flags;
 	bool taken;
 
+	/* The flight recorder stops devices in a kernel that has crashed, and may take no lock. */
+	if (oops_in_progress)
+		return false;
 	vsnprintf(line.text, sizeof(line.text), format, args);
 	/* The lock's holder may be the code that this NMI interrupted. */
 	if (in_nmi() && raw_spin_is_locked(&tw_log_lock))

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Starts and stops the core and its two clients. */
+/* Starts and stops the core and its clients. */
 #include <linux/module.h>
 
 #include "capture/capture.h"
+#include "capture/recorder.h"
 #include "core/bus.h"
 #include "perf/pmu.h"
 
@@ -10,8 +11,8 @@
  * Capture comes last, so that no other client fails after it: its removal of a device takes the CPU
  * hotplug lock, inside which a CPU's devices register.
  */
-static const struct tw_client *const tw_coresight_clients[] = { &tw_pmu_client, &tw_capture_client,
-								NULL };
+static const struct tw_client *const tw_coresight_clients[] = { &tw_pmu_client, &tw_recorder_client,
+								&tw_capture_client, NULL };
 
 /* Kconfig lets this be built in only where they are off. */
 static bool __init tw_in_tree_drivers_present(void)
@@ -41,10 +42,15 @@ static int __init tw_coresight_init(void)
 	err = tw_capture_init();
 	if (err)
 		goto exit_bus;
+	err = tw_recorder_files_init();
+	if (err)
+		goto exit_capture;
 	err = tw_pmu_init();
 	if (!err)
 		return 0;
 
+	tw_recorder_files_exit();
+exit_capture:
 	tw_capture_exit();
 exit_bus:
 	tw_bus_exit();
@@ -55,6 +61,7 @@ module_init(tw_coresight_init);
 static void __exit tw_coresight_exit(void)
 {
 	tw_pmu_exit();
+	tw_recorder_files_exit();
 	tw_capture_exit();
 	tw_bus_exit();
 }

@@ -103,6 +103,29 @@ static inline bool task_work_add_atomic(struct task_struct *task, struct callbac
 	return true;
 }
 
+/* Memory and modules */
+
+#if !TW_HAVE_RESERVE_MEM
+#define reserve_mem_find_by_name(name, start, size) ((void)(name), *(start) = *(size) = 0)
+#endif
+
+/* A kernel has the note if it has /proc/kcore or kdump. */
+#if defined(CONFIG_VMCORE_INFO) || defined(CONFIG_CRASH_CORE)
+#include <linux/kexec.h>
+#define vmcoreinfo_note_or_null() phys_to_virt(paddr_vmcoreinfo_note())
+#else
+#define vmcoreinfo_note_or_null() NULL
+#endif
+
+/* Each part of a module used to lie in one allocation with its data. */
+#if TW_HAVE_MODULE_MEMORY
+#define module_text(module, init)      (&(module)->mem[(init) ? MOD_INIT_TEXT : MOD_TEXT])
+#define module_text_size(module, init) (module_text(module, init)->size)
+#else
+#define module_text(module, init)      ((init) ? &(module)->init_layout : &(module)->core_layout)
+#define module_text_size(module, init) (module_text(module, init)->text_size)
+#endif
+
 /* Devices */
 
 /* These are const only where the kernel takes them so. */
@@ -313,8 +336,10 @@ static inline struct page *perf_get_first_page(struct vm_area_struct *vma)
 #define TRBLIMITR_EL1_E	      BIT_ULL(0)
 #define TRBLIMITR_EL1_FM_MASK GENMASK_ULL(2, 1)
 #define TRBLIMITR_EL1_FM_FILL 0ULL
+#define TRBLIMITR_EL1_FM_CBUF 3ULL
 #define TRBLIMITR_EL1_TM_MASK GENMASK_ULL(4, 3)
 #define TRBLIMITR_EL1_TM_IRQ  1ULL
+#define TRBLIMITR_EL1_TM_IGNR 3ULL
 #define TRBSR_EL1_S	      BIT_ULL(17)
 #define TRBSR_EL1_EA	      BIT_ULL(18)
 #define TRBSR_EL1_WRAP	      BIT_ULL(20)

@@ -15,6 +15,7 @@
 #include <linux/tracewell/io.h>
 #include <linux/tracewell/log.h>
 #include <uapi/linux/tracewell/coresight.h>
+#include <uapi/linux/tracewell/crash.h>
 
 #define TW_MAX_FILTERS 8
 #define TW_FRAME_SIZE  16
@@ -84,6 +85,8 @@ static inline size_t tw_config_size(const struct tw_config *config)
  * @data: the memory, unless the sink reaches a window by DMA
  * @size: its size
  * @is_window: the sink did not allocate it
+ * @is_persistent: the window must outlast a reset. The sink writes it in a circle, past any cache,
+ *	and raises no interrupt. A virtual one is followed by a view of its own first page.
  * @address: where DMA reaches a window
  * @scratch: with %TW_SINK_VIRTUAL_WINDOW, a page below @data that holds nothing
  * @watermark: the fill level at which the buffer should be emptied
@@ -99,6 +102,7 @@ struct tw_buffer {
 	void *data;
 	size_t size;
 	bool is_window;
+	bool is_persistent;
 	dma_addr_t address;
 	void *scratch;
 	size_t watermark;
@@ -120,6 +124,7 @@ struct tw_buffer {
  * @disable: returns once all trace has left the source, and updates the state in @config. Runs on
  *	the source's CPU, perhaps in an NMI.
  * @release: gives up the hardware, which the driver may keep between runs. May sleep.
+ * @identify: optional; tells what a decoder must know, for the flight recorder. Runs at any time.
  */
 struct tw_source_ops {
 	const char *(*check)(void *priv, const struct tw_config *config);
@@ -127,6 +132,7 @@ struct tw_source_ops {
 	int (*enable)(void *priv, const struct tw_config *config, u8 trace_id);
 	int (*disable)(void *priv, struct tw_config *config);
 	void (*release)(void *priv);
+	void (*identify)(void *priv, struct tw_source_id *id);
 };
 
 /**

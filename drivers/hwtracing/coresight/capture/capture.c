@@ -3,12 +3,10 @@
  * Capture without perf. A capture on a sink begins with its first source, and is finished when the
  * last one stops or when somebody opens the sink's file.
  */
-#include <asm/virt.h>
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/reboot.h>
 #include <linux/slab.h>
-#include <linux/smp.h>
 
 #include "capture.h"
 
@@ -16,18 +14,7 @@ DEFINE_MUTEX(tw_capture_mutex);
 
 static enum cpuhp_state tw_capture_hotplug_state __ro_after_init;
 
-/* The source whose path is enabled on each CPU, or NULL. */
-static DEFINE_PER_CPU(struct tw_capture *, tw_capture_on_cpu);
-
 static const struct tw_owner tw_capture_owner = { .exclusive = true, .name = "sysfs" };
-
-/* The argument and the results of a call to a source's CPU. */
-struct tw_capture_call {
-	struct tw_capture *source;
-	struct tw_conflict conflict;
-	struct tw_buffer *buffer;
-	int err;
-};
 
 static void tw_capture_release(struct device *dev, void *data)
 {
@@ -64,105 +51,24 @@ void tw_capture_free(struct tw_device *device)
 
 static struct tw_capture *tw_capture_sink_of(const struct tw_capture *source)
 {
-	return tw_capture_of(tw_path_sink(source->source.path));
-}
-
-static int tw_capture_start_source(struct tw_capture *source)
-{
-	int err;
-
-	source->source.config.in_guest = source->source.in_guest;
-	err = tw_path_start_source(source->source.path, &source->source.config);
-	source->source.tracing = !err;
-	return err;
-}
-
-/* One that did not start again after deep idle has lost power, and must not be touched. */
-static void tw_capture_stop_source(struct tw_capture *source)
-{
-	if (source->source.tracing)
-		tw_path_stop_source(source->source.path, &source->source.config);
-	source->source.tracing = false;
-}
-
-void tw_capture_idle(bool entering)
-{
-	struct tw_capture *source = __this_cpu_read(tw_capture_on_cpu);
-
-	if (!source)
-		return;
-	if (entering) {
-		tw_capture_stop_source(source);
-		tw_path_sleep(source->source.path);
-		return;
-	}
-	tw_path_wake(source->source.path);
-	if (tw_capture_start_source(source))
-		WRITE_ONCE(source->source.path->session->failed, true);
-}
-
-void tw_capture_guest(bool entering)
-{
-	struct tw_capture *source = __this_cpu_read(tw_capture_on_cpu);
-
-	if (!source || source->source.in_guest == entering ||
-	    !tw_path_needs_guest_restart(source->source.path, &source->source.config))
-		return;
-	source->source.in_guest = entering;
-	tw_capture_stop_source(source);
-	if ((!entering || tw_guest_is_traced_near(&source->source.config)) &&
-	    tw_capture_start_source(source))
-		WRITE_ONCE(source->source.path->session->failed, true);
-}
-
-static void tw_capture_stop_here(void *arg)
-{
-	struct tw_capture_call *call = arg;
-	struct tw_path *path = call->source->source.path;
-
-	tw_capture_stop_source(call->source);
-	raw_spin_lock(&tw_path_sink(path)->run_lock);
-	call->buffer = tw_path_disable(path);
-	raw_spin_unlock(&tw_path_sink(path)->run_lock);
-	__this_cpu_write(tw_capture_on_cpu, NULL);
-}
-
-static void tw_capture_start_here(void *arg)
-{
-	struct tw_capture_call *call = arg;
-	struct tw_path *path = call->source->source.path;
-
-	raw_spin_lock(&tw_path_sink(path)->run_lock);
-	call->err = tw_path_enable(path, &(struct tw_target){}, &call->conflict);
-	raw_spin_unlock(&tw_path_sink(path)->run_lock);
-	if (call->err)
-		return;
-	__this_cpu_write(tw_capture_on_cpu, call->source);
-	call->source->source.in_guest = false;
-	call->err = tw_capture_start_source(call->source);
-	if (!call->err)
-		return;
-	tw_capture_stop_here(call);
-	if (call->buffer)
-		tw_buffer_emptied(call->buffer);
+	return tw_capture_of(tw_path_sink(source->source.run.path));
 }
 
 static int tw_capture_start(struct tw_capture *source)
 {
-	const struct tw_path *path = source->source.path;
+	const struct tw_path *path = source->source.run.path;
 	struct tw_capture_ids *ids = tw_capture_sink_of(source)->sink.running;
-	struct tw_capture_call call = { .source = source };
-	int err = smp_call_function_single(tw_path_cpu(path), tw_capture_start_here, &call, true) ?:
-			  call.err;
+	struct tw_conflict conflict;
+	int err = tw_run_start(&source->source.run, NULL, &conflict);
 
 	if (err == -EBUSY)
 		tw_log("sysfs capture refused: %s carries trace to another sink; enable one of the two",
-		       call.conflict.device);
+		       conflict.device);
 	if (err)
 		return err;
 	ids->by_id[path->trace_id].used = true;
 	ids->by_id[path->trace_id].cpu = tw_path_cpu(path);
-	ids->by_id[path->trace_id].options = source->source.config.options;
+	ids->by_id[path->trace_id].options = source->source.run.config.options;
 	return 0;
 }
 
@@ -187,13 +93,11 @@ static void tw_capture_finish(struct tw_capture *sink, struct tw_session *sessio
 
 static void tw_capture_stop(struct tw_capture *source)
 {
-	struct tw_capture_call call = { .source = source };
+	struct tw_buffer *buffer = tw_run_stop(&source->source.run);
 
-	smp_call_function_single(tw_path_cpu(source->source.path), tw_capture_stop_here, &call,
-				 true);
-	if (call.buffer)
-		tw_capture_finish(tw_capture_sink_of(source), source->source.path->session,
-				  call.buffer);
+	if (buffer)
+		tw_capture_finish(tw_capture_sink_of(source), source->source.run.path->session,
+				  buffer);
 }
 
 /* Finds all memory before the capture, so that finishing it cannot fail. */
@@ -223,39 +127,15 @@ static unsigned int tw_capture_rank_chosen(const struct tw_device *sink, const v
 	return capture && capture->sink.chosen;
 }
 
-/* A capture cannot ask for options, so it has those that help a decoder, where the source can. */
-static const char *tw_capture_choose_options(const struct tw_component *source,
-					     struct tw_config *config)
-{
-	const unsigned int wanted[] = {
-		TW_BIT_TIMESTAMP,
-		is_kernel_in_hyp_mode() ? TW_BIT_CONTEXTID2 : TW_BIT_CONTEXTID1,
-	};
-
-	config->options = 0;
-	for (unsigned int i = 0; i < 1 + IS_ENABLED(CONFIG_PID_IN_CONTEXTIDR); i++) {
-		config->options |= BIT(wanted[i]);
-		if (source->source->check(source->priv, config))
-			config->options &= ~BIT(wanted[i]);
-	}
-	return source->source->check(source->priv, config);
-}
-
 static int tw_capture_create_path(struct tw_capture *source)
 {
-	const struct tw_component *component = &source->device->component;
-	const char *name = tw_name(source->device), *cause;
-	struct tw_config *config = &source->source.config;
+	const char *name = tw_name(source->device);
+	const char *cause = tw_run_configure(&source->source.run.config, source->device,
+					     source->source.guests, 0);
 	struct tw_conflict conflict;
 	struct tw_path *path;
 	int err;
 
-	config->guest = source->source.guests ? config->host : (struct tw_levels){};
-	if (tw_guest_drop_if_ambiguous(config) ||
-	    (source->source.guests && !is_kernel_in_hyp_mode()))
-		cause = "could not tell guests from the host; that needs a kernel at EL2 (VHE), and user only with kernel and no address_range";
-	else
-		cause = tw_capture_choose_options(component, config);
 	if (cause) {
 		tw_log("sysfs capture refused: %s %s", name, cause);
 		return -EINVAL;
@@ -266,7 +146,7 @@ static int tw_capture_create_path(struct tw_capture *source)
 			      &conflict);
 	err = PTR_ERR_OR_ZERO(path);
 	if (!err)
-		source->source.path = path;
+		source->source.run.path = path;
 	else if (err == -ENXIO)
 		tw_log("sysfs capture refused: %s reaches no enabled sink; write 1 to an enable_sink",
 		       name);
@@ -283,8 +163,8 @@ static void tw_capture_put_path(struct tw_capture *source)
 {
 	guard(mutex)(&tw_mutex);
 	list_del_init(&source->source.node);
-	tw_path_put(source->source.path);
-	source->source.path = NULL;
+	tw_path_put(source->source.run.path);
+	source->source.run.path = NULL;
 	tw_guest_unwatch();
 }
 
@@ -292,13 +172,13 @@ int tw_capture_enable(struct tw_capture *source)
 {
 	int err;
 
-	if (source->source.path)
+	if (source->source.run.path)
 		return 0;
 	err = tw_capture_create_path(source);
 	if (err)
 		return err;
 	tw_guest_watch_again();
-	err = tw_capture_reserve(tw_capture_sink_of(source), source->source.path->session) ?:
+	err = tw_capture_reserve(tw_capture_sink_of(source), source->source.run.path->session) ?:
 		      tw_capture_start(source);
 	if (err)
 		tw_capture_put_path(source);
@@ -309,7 +189,7 @@ int tw_capture_enable(struct tw_capture *source)
 
 void tw_capture_disable(struct tw_capture *source)
 {
-	if (!source->source.path)
+	if (!source->source.run.path)
 		return;
 	tw_capture_stop(source);
 	tw_capture_put_path(source);
@@ -339,7 +219,7 @@ static struct tw_capture *tw_capture_running_on(unsigned int cpu)
 
 	guard(mutex)(&tw_mutex);
 	source = tw_graph_source(cpu) ? tw_capture_of(tw_graph_source(cpu)) : NULL;
-	return source && source->source.path ? source : NULL;
+	return source && source->source.run.path ? source : NULL;
 }
 
 static bool tw_capture_end_on(unsigned int cpu)
@@ -379,7 +259,7 @@ void tw_capture_resume(void)
 
 		if (!source)
 			continue;
-		WRITE_ONCE(source->source.path->session->failed, true);
+		WRITE_ONCE(source->source.run.path->session->failed, true);
 		if (!tw_capture_start(source))
 			continue;
 		tw_capture_put_path(source);

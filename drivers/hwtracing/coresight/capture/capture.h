@@ -6,8 +6,8 @@
 
 #include "../core/bus.h"
 #include "../core/guest.h"
-#include "../core/path.h"
 #include "../core/trace-id.h"
+#include "source.h"
 
 /* Guards every struct tw_capture. Nests inside the CPU hotplug lock, and outside tw_mutex. */
 extern struct mutex tw_capture_mutex;
@@ -25,10 +25,7 @@ struct tw_capture_ids {
  * struct tw_capture - a source's or sink's part in capture through sysfs
  * @device: the source or sink
  * @source.node: in its sink's list, while it is enabled
- * @source.config: what to trace
- * @source.path: while it is enabled
- * @source.tracing: its hardware runs; only its own CPU touches this
- * @source.in_guest: KVM runs a guest, and the source cannot tell; likewise
+ * @source.run: has a path while it is enabled
  * @source.guests: its levels include guests
  * @sink.chosen: enable_sink
  * @sink.buffer_size: for the next capture
@@ -46,10 +43,7 @@ struct tw_capture {
 	union {
 		struct {
 			struct list_head node;
-			struct tw_config config;
-			struct tw_path *path;
-			bool tracing;
-			bool in_guest;
+			struct tw_source_run run;
 			bool guests;
 		} source;
 		struct {
@@ -77,8 +71,6 @@ int tw_capture_enable(struct tw_capture *source);
 void tw_capture_disable(struct tw_capture *source);
 int tw_capture_refresh(struct tw_capture *sink);
 
-void tw_capture_idle(bool entering);
-void tw_capture_guest(bool entering);
 void tw_capture_suspend(void);
 void tw_capture_resume(void);
 int tw_capture_init(void);

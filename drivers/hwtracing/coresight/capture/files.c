@@ -11,7 +11,7 @@
 
 #define DEFAULT_BUFFER_SIZE SZ_1M
 #define MAX_BUFFER_SIZE	    SZ_256M
-#define MAX_WORDS	    3
+#define MAX_WORDS	    2
 
 struct tw_words {
 	char text[64];
@@ -57,7 +57,7 @@ static int tw_capture_parse_number(const char *buf, u64 *number)
 static ssize_t enable_source_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	guard(mutex)(&tw_capture_mutex);
-	return sysfs_emit(buf, "%d\n", !!tw_capture_of_dev(dev)->source.path);
+	return sysfs_emit(buf, "%d\n", !!tw_capture_of_dev(dev)->source.run.path);
 }
 
 static ssize_t enable_source_store(struct device *dev, struct device_attribute *attr,
@@ -85,39 +85,24 @@ static DEVICE_ATTR_RW(enable_source);
 static ssize_t levels_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	const struct tw_capture *capture = tw_capture_of_dev(dev);
-	const struct tw_levels *host = &capture->source.config.host;
 
 	guard(mutex)(&tw_capture_mutex);
-	return sysfs_emit(buf, "%s%s%s\n", host->user ? "user" : "kernel",
-			  host->user && host->kernel ? " kernel" : "",
-			  capture->source.guests ? " guest" : "");
+	return tw_run_show_levels(buf, capture->source.run.config.host, capture->source.guests);
 }
 
 static ssize_t levels_store(struct device *dev, struct device_attribute *attr, const char *buf,
 			    size_t count)
 {
 	struct tw_capture *capture = tw_capture_of_dev(dev);
-	bool user = false, kernel = false, guests = false;
-	struct tw_words words;
+	struct tw_levels host;
+	bool guests;
 
-	if (tw_capture_split(buf, &words))
-		return -EINVAL;
-	for (unsigned int i = 0; i < words.count; i++) {
-		if (!strcasecmp(words.word[i], "user"))
-			user = true;
-		else if (!strcasecmp(words.word[i], "kernel"))
-			kernel = true;
-		else if (!strcasecmp(words.word[i], "guest"))
-			guests = true;
-		else
-			return -EINVAL;
-	}
-	if (!user && !kernel)
+	if (!tw_run_parse_levels(buf, &host, &guests))
 		return -EINVAL;
 	guard(mutex)(&tw_capture_mutex);
-	if (capture->source.path)
+	if (capture->source.run.path)
 		return -EBUSY;
-	capture->source.config.host = (struct tw_levels){ user, kernel };
+	capture->source.run.config.host = host;
 	capture->source.guests = guests;
 	return count;
 }
@@ -125,7 +110,7 @@ static DEVICE_ATTR_RW(levels);
 
 static ssize_t address_range_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	const struct tw_config *config = &tw_capture_of_dev(dev)->source.config;
+	const struct tw_config *config = &tw_capture_of_dev(dev)->source.run.config;
 
 	guard(mutex)(&tw_capture_mutex);
 	if (!config->nr_filters)
@@ -148,10 +133,10 @@ static ssize_t address_range_store(struct device *dev, struct device_attribute *
 		     tw_capture_to_number(words.word[1], &range.last) || range.first > range.last))
 		return -EINVAL;
 	guard(mutex)(&tw_capture_mutex);
-	if (capture->source.path)
+	if (capture->source.run.path)
 		return -EBUSY;
-	capture->source.config.filters[0] = range;
-	capture->source.config.nr_filters = !all;
+	capture->source.run.config.filters[0] = range;
+	capture->source.run.config.nr_filters = !all;
 	return count;
 }
 static DEVICE_ATTR_ADMIN_RW(address_range);
@@ -307,8 +292,8 @@ static const struct file_operations trace_fops = {
 static int tw_capture_add_source(struct tw_capture *capture)
 {
 	INIT_LIST_HEAD(&capture->source.node);
-	capture->source.config = (struct tw_config){ .host = { .user = true, .kernel = true },
-						     .started = true };
+	capture->source.run.config = (struct tw_config){ .host = { .user = true, .kernel = true },
+							 .started = true };
 	return device_add_group(&capture->device->dev, &source_group);
 }
 
@@ -394,6 +379,6 @@ const struct tw_client tw_capture_client = {
 	.remove = tw_capture_remove,
 	.suspend = tw_capture_suspend,
 	.resume = tw_capture_resume,
-	.idle = tw_capture_idle,
-	.guest = tw_capture_guest,
+	.idle = tw_run_idle,
+	.guest = tw_run_guest,
 };

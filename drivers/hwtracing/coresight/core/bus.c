@@ -142,7 +142,8 @@ static void tw_bus_remove_from_clients_before(struct tw_device *device,
 					      const struct tw_client *const *client)
 {
 	while (client-- != tw_clients)
-		(*client)->remove(device);
+		if ((*client)->remove)
+			(*client)->remove(device);
 }
 
 static int tw_bus_add_to_clients(struct tw_device *device)
@@ -410,7 +411,8 @@ static int tw_bus_cpu_pm(struct notifier_block *block, unsigned long action, voi
 	if (action != CPU_PM_ENTER && action != CPU_PM_EXIT && action != CPU_PM_ENTER_FAILED)
 		return NOTIFY_DONE;
 	for (const struct tw_client *const *client = tw_clients; *client; client++)
-		(*client)->idle(action == CPU_PM_ENTER);
+		if ((*client)->idle)
+			(*client)->idle(action == CPU_PM_ENTER);
 	return NOTIFY_OK;
 }
 
@@ -419,7 +421,8 @@ static struct notifier_block tw_bus_pm_notifier = { .notifier_call = tw_bus_cpu_
 static void tw_bus_guest(bool entering)
 {
 	for (const struct tw_client *const *client = tw_clients; *client; client++)
-		(*client)->guest(entering);
+		if ((*client)->guest)
+			(*client)->guest(entering);
 }
 
 /*

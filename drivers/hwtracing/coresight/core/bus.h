@@ -7,11 +7,11 @@
 /**
  * struct tw_client - a user of paths, and what the core tells it
  * @add: a device has joined the graph. On failure, this leaves nothing behind.
- * @remove: the device is about to leave it
+ * @remove: optional; the device is about to leave it
  * @suspend: user space is frozen; the client must disable its paths
  * @resume: it may enable them again
- * @idle: this CPU is about to enter deep idle, or has left it. Interrupts are off.
- * @guest: KVM is about to enter a guest on this CPU, or has left it; see tw_guest_watch()
+ * @idle: optional; this CPU is about to enter deep idle, or has left it. Interrupts are off.
+ * @guest: optional; KVM is about to enter a guest on this CPU, or has left it; see tw_guest_watch()
  * @interrupt: optional; as tw_sink_interrupt(). Returns whether the sink runs for this client.
  */
 struct tw_client {

@@ -20,6 +20,7 @@
  * not stopped by then is late: it keeps its path and its buffer, and a work item asks it again.
  */
 #include <kunit/visibility.h>
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/pm_runtime.h>
 #include <linux/slab.h>
@@ -38,6 +39,9 @@
 #define MIN_BACKOFF DIV_ROUND_UP(HZ, 100)
 #define MAX_BACKOFF HZ
 
+/* Longer than any healthy holder keeps a run lock. */
+#define HALT_LOCK_WAIT_US (10 * USEC_PER_MSEC)
+
 struct tw_route {
 	unsigned int length;
 	unsigned int nr_hops;
@@ -49,6 +53,10 @@ static LIST_HEAD(tw_paths);
 
 /* While the system suspends, no device may be touched. Written under tw_mutex. */
 static bool tw_suspended;
+
+/* The paths of recordings that do not yield, and whom to tell of the first and the last. */
+static unsigned int tw_demand;
+static void (*tw_demand_changed)(void);
 
 /* Devices */
 
@@ -284,7 +292,7 @@ static int tw_sink_restore(struct tw_session *session)
 {
 	const struct tw_component *sink = &session->sink->component;
 
-	if (session->awake || !sink->sink->restore)
+	if (session->awake || !sink->sink->restore || READ_ONCE(session->halted))
 		return 0;
 	return tw_device_claim(session->sink) ?:
 						tw_device_result(session->sink,
@@ -297,6 +305,8 @@ static void tw_sink_flush(struct tw_session *session)
 	const struct tw_component *sink = &session->sink->component;
 	int err;
 
+	if (READ_ONCE(session->halted))
+		return;
 	if (!session->awake && sink->sink->save)
 		err = sink->sink->save(sink->priv, session->filling);
 	/* Each of its CPUs would wait for a sink that is stuck, one after another. */
@@ -314,7 +324,8 @@ static void tw_sink_stop(struct tw_path *path)
 	struct tw_device *sink = session->sink;
 	const struct tw_sink_ops *ops = sink->component.sink;
 
-	if (!tw_device_result(sink, ops->stop(sink->component.priv, session->filling)))
+	if (unlikely(READ_ONCE(session->halted)) ||
+	    !tw_device_result(sink, ops->stop(sink->component.priv, session->filling)))
 		return;
 	WRITE_ONCE(session->failed, true);
 	if (!ops->has_stopped || ops->has_stopped(sink->component.priv))
@@ -412,7 +423,9 @@ static int tw_path_open(struct tw_path *path, const struct tw_target *target)
 	if (!session->running)
 		err = tw_sink_start(path, target);
 	else
-		err = session->filling->is_window ? -ENOBUFS : tw_sink_restore(session);
+		err = session->filling->is_window && !session->filling->is_persistent ?
+			      -ENOBUFS :
+			      tw_sink_restore(session);
 	if (err)
 		return err;
 	err = tw_path_open_links(path);
@@ -514,6 +527,26 @@ void tw_path_stop_source(struct tw_path *path, struct tw_config *config)
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_path_stop_source);
 
+/*
+ * For a kernel that has crashed: stops the sink for good, whatever its other sources do. Whoever holds
+ * its lock may never let go, so this only gives them time to finish; later holders leave the sink alone.
+ * Returns the buffer with the trace, to the one CPU that has stopped the sink.
+ */
+struct tw_buffer *tw_path_halt_sink(struct tw_path *path)
+{
+	struct tw_session *session = path->session;
+	const struct tw_component *sink = &session->sink->component;
+	unsigned int waited_us = 0;
+
+	if (path->asleep || xchg(&session->halted, true))
+		return NULL;
+	while (raw_spin_is_locked(&session->sink->run_lock) && waited_us++ < HALT_LOCK_WAIT_US)
+		udelay(1);
+	if (sink->sink->stop(sink->priv, session->filling))
+		WRITE_ONCE(session->failed, true);
+	return session->filling;
+}
+
 /* Idle and suspend */
 
 /*
@@ -548,6 +581,30 @@ void tw_path_set_suspended(bool suspended)
 {
 	guard(mutex)(&tw_mutex);
 	WRITE_ONCE(tw_suspended, suspended);
+}
+
+/* Yielding */
+
+/* While this holds, a recording that yields must have no paths. */
+bool tw_path_in_demand(void)
+{
+	lockdep_assert_held(&tw_mutex);
+	return tw_demand;
+}
+
+void tw_path_notify_demand(void (*notify)(void))
+{
+	guard(mutex)(&tw_mutex);
+	tw_demand_changed = notify;
+}
+
+static void tw_demand_add(int change)
+{
+	bool before = tw_demand;
+
+	tw_demand += change;
+	if (before != !!tw_demand && tw_demand_changed)
+		tw_demand_changed();
 }
 
 /* Pinning devices */
@@ -683,9 +740,14 @@ void tw_path_init_device(struct tw_device *device)
 	INIT_DELAYED_WORK(&device->late_work, tw_sink_late_work);
 }
 
+/* A recording that yields is first made to find its ways anew. */
 static bool tw_device_is_pinned(struct tw_device *device)
 {
 	guard(mutex)(&tw_mutex);
+	if (device->pins) {
+		tw_demand_add(1);
+		tw_demand_add(-1);
+	}
 	return device->pins;
 }
 
@@ -848,19 +910,8 @@ static int tw_path_init(struct tw_path *path, const struct tw_route *route,
 	return 0;
 }
 
-/**
- * tw_path_create() - lead a source to a sink, and take its trace ID there
- * @source: where to start
- * @rank: chooses the sink
- * @arg: for @rank
- * @owner: the recording
- * @conflict: on -EBUSY, the device and its holder; on -ENOSPC and -EAGAIN, the sink
- *
- * Return: the path, or an error pointer: -ENXIO if no sink suits, -EBUSY if @owner and another
- * recording exclude each other, or an error of tw_id_take().
- */
-struct tw_path *tw_path_create(struct tw_device *source, tw_rank_t rank, const void *arg,
-			       const struct tw_owner *owner, struct tw_conflict *conflict)
+static struct tw_path *tw_path_build(struct tw_device *source, tw_rank_t rank, const void *arg,
+				     const struct tw_owner *owner, struct tw_conflict *conflict)
 {
 	struct tw_device *sink = tw_graph_search(source, rank, arg);
 	struct tw_route route;
@@ -885,12 +936,36 @@ struct tw_path *tw_path_create(struct tw_device *source, tw_rank_t rank, const v
 	list_add_tail(&path->node, &tw_paths);
 	return path;
 }
+
+/**
+ * tw_path_create() - lead a source to a sink, and take its trace ID there
+ * @source: where to start
+ * @rank: chooses the sink
+ * @arg: for @rank
+ * @owner: the recording
+ * @conflict: on -EBUSY, the device and its holder; on -ENOSPC and -EAGAIN, the sink
+ *
+ * Return: the path, or an error pointer: -ENXIO if no sink suits, -EBUSY if @owner and another
+ * recording exclude each other, or an error of tw_id_take().
+ */
+struct tw_path *tw_path_create(struct tw_device *source, tw_rank_t rank, const void *arg,
+			       const struct tw_owner *owner, struct tw_conflict *conflict)
+{
+	struct tw_path *path;
+
+	tw_demand_add(!owner->yields);
+	path = tw_path_build(source, rank, arg, owner, conflict);
+	if (IS_ERR(path))
+		tw_demand_add(-!owner->yields);
+	return path;
+}
 EXPORT_SYMBOL_IF_KUNIT(tw_path_create);
 
 /* The path must be disabled before its last reference goes. */
 void tw_path_put(struct tw_path *path)
 {
 	struct tw_device *sink = tw_path_sink(path);
+	bool yields = path->session->owner.yields;
 
 	lockdep_assert_held(&tw_mutex);
 	if (!refcount_dec_and_test(&path->refs))
@@ -900,5 +975,6 @@ void tw_path_put(struct tw_path *path)
 	trace_tracewell_id_release(tw_name(sink), tw_session_pid(path->session), tw_path_cpu(path),
 				   path->trace_id, sink->ids->ids[path->trace_id].users);
 	tw_path_free(path);
+	tw_demand_add(-!yields);
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_path_put);

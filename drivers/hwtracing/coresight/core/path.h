@@ -92,6 +92,10 @@ struct tw_path *tw_path_create(struct tw_device *source, tw_rank_t rank, const v
 			       const struct tw_owner *owner, struct tw_conflict *conflict);
 void tw_path_put(struct tw_path *path);
 const struct tw_path *tw_path_next(const struct tw_path *path);
+bool tw_path_in_demand(void);
+
+/* @notify runs under tw_mutex when tw_path_in_demand() has changed. */
+void tw_path_notify_demand(void (*notify)(void));
 
 /*
  * These two run on the source's CPU, under the run lock of the sink. The client takes that lock, so
@@ -106,6 +110,7 @@ int tw_path_start_source(struct tw_path *path, struct tw_config *config);
 void tw_path_stop_source(struct tw_path *path, struct tw_config *config);
 void tw_path_sleep(struct tw_path *path);
 void tw_path_wake(struct tw_path *path);
+struct tw_buffer *tw_path_halt_sink(struct tw_path *path);
 
 /* So does the first of these. Between them, no other session gets the devices even if it is disabled. */
 void tw_path_retain(const struct tw_path *path);

@@ -120,12 +120,12 @@ static void tw_session_replace_buffers(struct tw_session *session, struct tw_buf
  * Gives a session @count buffers of up to @size bytes, until it is unreserved or it ends. It takes
  * two to empty a sink while its CPUs run.
  */
-int tw_session_reserve(struct tw_session *session, size_t size, unsigned int count)
+int tw_session_reserve_locked(struct tw_session *session, size_t size, unsigned int count)
 {
 	const struct tw_component *sink = &session->sink->component;
 	struct tw_buffer *buffers[TW_NR_BUFFERS] = {};
 
-	guard(mutex)(&tw_mutex);
+	lockdep_assert_held(&tw_mutex);
 	if (sink->sink->alloc && size > session->reserved) {
 		for (unsigned int i = 0; i < count; i++) {
 			buffers[i] = sink->sink->alloc(sink->priv, size, count > 1);
@@ -138,6 +138,12 @@ int tw_session_reserve(struct tw_session *session, size_t size, unsigned int cou
 	}
 	WRITE_ONCE(session->reservations, session->reservations + 1);
 	return 0;
+}
+
+int tw_session_reserve(struct tw_session *session, size_t size, unsigned int count)
+{
+	guard(mutex)(&tw_mutex);
+	return tw_session_reserve_locked(session, size, count);
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_session_reserve);
 

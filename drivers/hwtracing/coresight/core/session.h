@@ -15,6 +15,7 @@
  * @cred: its credentials then
  * @key: 0, or any number that sets this recording apart from the process's others
  * @exclusive: it shares no device with other recordings, even while it is stopped
+ * @yields: it has paths only while no other recording has any; see tw_path_in_demand()
  * @priv_size: how many bytes its client wants for itself in each of its sessions
  * @init_priv: optional; sets those up in a new session, and so also tells whose they are
  * @name: for messages; printable
@@ -24,6 +25,7 @@ struct tw_owner {
 	const struct cred *cred;
 	u64 key;
 	bool exclusive;
+	bool yields;
 	size_t priv_size;
 	void (*init_priv)(struct tw_session *session);
 	char name[TW_OWNER_NAME_SIZE];
@@ -46,6 +48,7 @@ struct tw_owner {
  * @running: its enabled paths
  * @awake: those of them whose CPU is not in deep idle
  * @late: the sink has failed to stop, and may still write to what was @filling
+ * @halted: the sink has been stopped for good, while paths are still enabled
  * @priv: the client's, zeroed at first
  */
 struct tw_session {
@@ -64,6 +67,7 @@ struct tw_session {
 	unsigned int running;
 	unsigned int awake;
 	bool late;
+	bool halted;
 
 	u64 priv[];
 };
@@ -73,9 +77,10 @@ bool tw_owner_equal(const struct tw_owner *a, const struct tw_owner *b);
 void tw_owner_copy(struct tw_owner *copy, const struct tw_owner *owner);
 void tw_owner_put(struct tw_owner *copy);
 
-/* These two need tw_mutex. */
+/* These three need tw_mutex. */
 struct tw_session *tw_session_get(struct tw_device *sink, const struct tw_owner *owner);
 void tw_session_put(struct tw_session *session);
+int tw_session_reserve_locked(struct tw_session *session, size_t size, unsigned int count);
 
 int tw_session_reserve(struct tw_session *session, size_t size, unsigned int count);
 void tw_session_unreserve(struct tw_session *session);

@@ -67,6 +67,7 @@ static int tw_etr_start(void *priv, struct tw_buffer *buffer)
 	const struct etr_buffer *etr = buffer->is_window ? NULL : to_etr_buffer(buffer);
 	dma_addr_t base = etr ? etr->base : buffer->address;
 	struct tmc *tmc = priv;
+	u32 axictl = tmc->axictl & ~(buffer->is_persistent ? TMC_AXICTL_ALLOCATE : 0);
 	int err = tw_tmc_prepare(tmc);
 
 	if (err)
@@ -75,7 +76,7 @@ static int tw_etr_start(void *priv, struct tw_buffer *buffer)
 	/* The mode decides what the pointers mean, so it comes before them. */
 	tw_tmc_set(tmc, TMC_SET_MODE, TMC_MODE_CIRCULAR);
 	tw_tmc_set(tmc, TMC_SET_AXICTL,
-		   tmc->axictl | (etr && etr->table ? TMC_AXICTL_SCATTER_GATHER : 0));
+		   axictl | (etr && etr->table ? TMC_AXICTL_SCATTER_GATHER : 0));
 	tw_tmc_set(tmc, TMC_SET_DBALO, lower_32_bits(base));
 	tw_tmc_set(tmc, TMC_SET_DBAHI, upper_32_bits(base));
 	if (tmc->soc600) {

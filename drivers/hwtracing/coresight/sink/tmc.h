@@ -33,6 +33,7 @@
 #define TMC_AXICTL		  0x110
 #define TMC_AXICTL_NON_SECURE	  BIT(1)
 #define TMC_AXICTL_WRITE_BACK	  GENMASK(5, 2)
+#define TMC_AXICTL_ALLOCATE	  GENMASK(5, 4) /* without these, that is not cacheable */
 #define TMC_AXICTL_SCATTER_GATHER BIT(7)
 #define TMC_AXICTL_BURST	  GENMASK(11, 8)
 #define TMC_AXICTL_READ_CACHED	  GENMASK(19, 16) /* SoC-600 */

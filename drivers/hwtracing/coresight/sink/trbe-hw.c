@@ -19,6 +19,10 @@
 	(TRBLIMITR_EL1_E | SYS_FIELD_PREP_ENUM(TRBLIMITR_EL1, FM, FILL) | \
 	 SYS_FIELD_PREP_ENUM(TRBLIMITR_EL1, TM, IRQ))
 
+#define TRBLIMITR_CIRCLE                                                  \
+	(TRBLIMITR_EL1_E | SYS_FIELD_PREP_ENUM(TRBLIMITR_EL1, FM, CBUF) | \
+	 SYS_FIELD_PREP_ENUM(TRBLIMITR_EL1, TM, IGNR))
+
 /* Afterwards, all trace so far is in memory. */
 static void tw_trbe_hw_disable(void)
 {
@@ -68,8 +72,20 @@ static __always_inline void tw_trbe_hw_enable(const struct trbe_registers *regis
 	isb();
 }
 
+static noinline int tw_trbe_start_circle(const struct tw_buffer *window)
+{
+	tw_trbe_hw_enable(&(struct trbe_registers){
+		.base = (u64)window->data,
+		.pointer = (u64)window->data,
+		.limit = (u64)(window->data + window->size) | TRBLIMITR_CIRCLE,
+	});
+	return 0;
+}
+
 static int tw_trbe_start(void *priv, struct tw_buffer *window)
 {
+	if (unlikely(window->is_persistent))
+		return tw_trbe_start_circle(window);
 	tw_trbe_hw_enable(&(struct trbe_registers){
 		.base = (u64)window->scratch,
 		.pointer = (u64)window->data,
@@ -114,9 +130,12 @@ static int tw_trbe_stop(void *priv, struct tw_buffer *window)
 	if (status & TRBSR_EL1_IRQ)
 		tw_trbe_clear_status();
 
-	window->filled = status & TRBSR_EL1_WRAP;
-	if (window->filled)
+	if (status & TRBSR_EL1_WRAP) {
+		window->filled = !window->is_persistent;
+		window->wrapped = window->is_persistent;
+		window->start = window->wrapped ? written % window->size : 0;
 		written = window->size;
+	}
 	/* After an external abort, the ring may still hold its last lap below the pointer. */
 	trusted = written <= window->size && !(status & TRBSR_EL1_EA);
 	window->length = trusted ? written : 0;

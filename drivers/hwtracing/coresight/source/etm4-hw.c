@@ -345,10 +345,20 @@ static const char *tw_etm4_check_unit(void *priv, const struct tw_config *config
 	return tw_etm4_check(&etm->features, config);
 }
 
+static void tw_etm4_tell_id(void *priv, struct tw_source_id *id)
+{
+	const struct etm4 *etm = priv;
+	const u32 *idr = etm->features.idr;
+
+	*id = (struct tw_source_id){ idr[0], idr[1],	   idr[2],
+				     idr[8], etm->devarch, tw_etm4_ts_source(etm) };
+}
+
 const struct tw_source_ops tw_etm4_ops = {
 	.check = tw_etm4_check_unit,
 	.needs_guest_restart = tw_etm4_unit_needs_guest_restart,
 	.enable = tw_etm4_enable,
 	.disable = tw_etm4_disable,
 	.release = tw_etm4_release,
+	.identify = tw_etm4_tell_id,
 };

@@ -7,8 +7,6 @@
 
 #include "etm4.h"
 
-#define TS_SOURCE_UNKNOWN (-1)
-
 /* Whoever made it, a CoreSight component has a JEDEC identity. TRCDEVARCH tells the rest. */
 #define PERIPHID_JEDEC BIT(19)
 
@@ -24,8 +22,7 @@ static ssize_t ts_source_show(struct device *dev, struct device_attribute *attr,
 {
 	const struct etm4 *etm = dev_get_drvdata(dev);
 
-	return sysfs_emit(buf, "%d\n",
-			  etm->features.has_trfcr ? TRFCR_TS_VIRTUAL : TS_SOURCE_UNKNOWN);
+	return sysfs_emit(buf, "%d\n", tw_etm4_ts_source(etm));
 }
 static DEVICE_ATTR_RO(ts_source);
 

@@ -30,6 +30,12 @@ struct etm4 {
 	struct etm4_program program;
 };
 
+/* Which clock its timestamps have, as perf numbers them, or -1 if that is unknown. */
+static inline int tw_etm4_ts_source(const struct etm4 *etm)
+{
+	return etm->features.has_trfcr ? TRFCR_TS_VIRTUAL : -1;
+}
+
 static inline bool tw_is_ete(const struct etm4 *etm)
 {
 	return (etm->devarch & TRCDEVARCH_ID) == TRCDEVARCH_ETE;
