@@ -44,6 +44,7 @@ SOURCES := $(filter-out lib/code/debuginfod.c,$(SOURCES)) $(wildcard static/*.c)
 endif
 PACKET_FUZZ := tests/packet-fuzz.c $(wildcard lib/packet/*.c)
 PACKET_TEST := tests/packet-test.c $(PACKET_FUZZ)
+SEAM_TEST := tests/seam-test.c live/pack/seam.c $(wildcard lib/packet/*.c)
 FUZZ_SECONDS ?= 3600
 PYTHON :=  PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests TRACEWELL=$(TOOL) python3
 
@@ -54,7 +55,8 @@ include live/bpf/build.mk
 $(TOOL): $(SOURCES:%.c=$(OBJ)/%.o) $(O)/tool/.variant
 $(OBJ)/bench/opencsd: $(OBJ)/bench/opencsd.o $(LIBRARY:%.c=$(OBJ)/%.o)
 $(O)/bin/packet-test: $(PACKET_TEST:%.c=$(OBJ)/%.o)
-$(TOOL) $(OBJ)/bench/opencsd $(O)/bin/packet-test:
+$(O)/bin/seam-test: $(SEAM_TEST:%.c=$(OBJ)/%.o)
+$(TOOL) $(OBJ)/bench/opencsd $(O)/bin/packet-test $(O)/bin/seam-test:
 	@mkdir -p $(@D)
 	@echo '  LD      $@'
 	@$(CC) $(CFLAGS) $(LDFLAGS) $(LINK_STATIC) -pthread -o $@ $(filter %.o,$^) $(LIBS)
@@ -89,7 +91,7 @@ install: $(TOOL)
 
 # Every test runs under ASan and UBSan.
 test:
-	@$(MAKE) -s -j2 O=$(CHECKED) all $(CHECKED)/bin/packet-test \
+	@$(MAKE) -s -j2 O=$(CHECKED) all $(CHECKED)/bin/packet-test $(CHECKED)/bin/seam-test \
 		CFLAGS='-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all' >&2
 	@$(subst $(TOOL),$(CHECKED)/bin/tracewell,$(PYTHON)) tests/run.py
 
@@ -133,6 +135,6 @@ $(TRACE)/cache.tar: bench/record | $(TRACE)/root
 measure: $(TOOL) $(OBJ)/bench/opencsd
 	@$(PYTHON) bench/bench.py $(TRACE) $(OBJ)/bench/opencsd
 
--include $(patsubst %.c,$(OBJ)/%.d,$(SOURCES) $(PACKET_TEST) bench/opencsd.c)
+-include $(patsubst %.c,$(OBJ)/%.d,$(SOURCES) $(PACKET_TEST) $(SEAM_TEST) bench/opencsd.c)
 
 .PHONY: FORCE all install test test-captures fuzz tidy bench measure

@@ -22,7 +22,7 @@ static const struct command {
 	{ "doctor", cmd_doctor, "whether this machine can trace, and if not, what to do" },
 	{ "topology", cmd_topology, "how this machine's CoreSight devices connect" },
 	{ "ids", cmd_ids, "who holds which trace ID on this machine; with --watch, live" },
-	{ "pack", cmd_pack, "makes a recording of a capture through sysfs, or of a debugger's" },
+	{ "pack", cmd_pack, "makes a recording of a kernel's crash, or of a capture without perf" },
 };
 
 static int main_usage(FILE *to, enum status status)

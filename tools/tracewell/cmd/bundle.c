@@ -120,7 +120,7 @@ static void gather_binary(struct packer *packer, struct dso *dso)
 	packer->binaries += used == dso;
 }
 
-static void gather_kernel(struct packer *packer, struct dsos *dsos)
+static void gather_kcore_dir(struct packer *packer, const struct dsos *dsos)
 {
 	static const char *const names[] = { "kcore", "kallsyms", "modules" };
 
@@ -133,6 +133,12 @@ static void gather_kernel(struct packer *packer, struct dsos *dsos)
 				 source);
 		free(source);
 	}
+}
+
+static void gather_kernel(struct packer *packer, struct dsos *dsos)
+{
+	if (!dsos->kallsyms.data)
+		gather_kcore_dir(packer, dsos);
 	/* Exports need the kernel as it was linked, which is seldom worth its size unless asked for. */
 	if (dsos->search.vmlinux || dsos->is_bundle)
 		gather_binary(packer, dso_as_linked(dsos->kernel));

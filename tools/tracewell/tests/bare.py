@@ -2,10 +2,11 @@
 """pack makes recordings of a debugger's dumps and snapshot folders, whose true path is known."""
 
 import random
+import subprocess
 from pathlib import Path
 
 from differential import BASE, invent, simulate
-from harness import Program, binutil, rows, same, tool
+from harness import TOOL, Program, binutil, rows, same, tool
 from packets import frames
 
 ETMV4 = "TRCCONFIGR=0x841,TRCIDR0=0x28000ea1,TRCIDR1=0x4100f421,TRCIDR2=0x20001088,TRCIDR8=0"
@@ -124,3 +125,7 @@ def test_bare_snapshot_folder_that_is_wrong_is_refused():
     ]:
         write_snapshot(trace, old, new)
         refused(cause, "-i", "my snapshot")
+
+
+def test_the_seam_of_a_ring_is_found_at_every_place():
+    subprocess.run([Path(TOOL).with_name("seam-test")], check=True)

@@ -129,6 +129,7 @@ struct dsos {
 	DECLARE_VEC(struct dso *) all;
 	struct dso *kernel, *guest, *linked_kernel;
 	struct image *kcore;
+	struct span kallsyms, modules; /* its lists, if it lies in the recording itself */
 };
 
 void dsos_init(struct dsos *dsos, const struct search *search, const char *directory);

@@ -753,9 +753,12 @@ bool find_jitdump(struct dso *dso)
 
 void find_symbol_list(struct dso *dso)
 {
+	bool is_copied = dso->kind == DSO_KERNEL && dso->image && dso->image == dso->dsos->kcore;
 	const struct listed_id id = { dso->id, dso->id_size };
 
-	if (dso->kind == DSO_KERNEL && dso->image && dso->image == dso->dsos->kcore)
+	if (is_copied && dso->dsos->kallsyms.data)
+		symbols_parse_kallsyms(&dso->symbols, dso->dsos->kallsyms);
+	else if (is_copied)
 		try_list(dso, concat(dso->dsos->directory, "/kcore_dir/kallsyms", NULL));
 	else if ((dso->kind != DSO_KERNEL && dso->kind != DSO_GENERATED) || try_bundled_list(dso))
 		return;

@@ -178,12 +178,33 @@ static bool is_kernel_segment(const struct segment *segment, const struct symbol
 	return !symbols->all.len || (next && symbols->all.at[next - 1].start >= segment->address);
 }
 
-static void read_list(const struct dsos *dsos, const char *name, struct splitter *splitter,
-		      void (*add)(void *context, char *line))
+bool kcore_embed(struct dsos *dsos, struct span feature)
+{
+	u64 kallsyms_size = span_u64(&feature), modules_size = span_u64(&feature);
+	struct span kallsyms = span_take(&feature, kallsyms_size);
+	struct span modules = span_take(&feature, modules_size);
+	struct image *kcore = feature.overrun ? NULL :
+						image_open_bytes(feature, "the recording's kernel");
+
+	if (!kcore)
+		return false;
+	if (dsos->kcore)
+		image_close(dsos->kcore);
+	dsos->kcore = kcore;
+	dsos->kallsyms = kallsyms;
+	dsos->modules = modules;
+	return true;
+}
+
+static void read_list(const struct dsos *dsos, struct span embedded, const char *name,
+		      struct splitter *splitter, void (*add)(void *context, char *line))
 {
 	char *path = concat(dsos->directory, "/kcore_dir/", name, NULL);
 
-	file_read_lines(path, add, splitter);
+	if (embedded.data)
+		span_read_lines(embedded, add, splitter);
+	else
+		file_read_lines(path, add, splitter);
 	free(path);
 }
 
@@ -194,9 +215,9 @@ struct kcore_objects kcore_split(struct dsos *dsos)
 	struct image *kcore = dsos->kcore;
 	size_t kept = 0;
 
-	read_list(dsos, "modules", &splitter, add_module);
+	read_list(dsos, dsos->modules, "modules", &splitter, add_module);
 	vec_sort(&splitter.modules, kcore_by_name);
-	read_list(dsos, "kallsyms", &splitter, add_symbol);
+	read_list(dsos, dsos->kallsyms, "kallsyms", &splitter, add_symbol);
 	free(splitter.modules.at);
 
 	vec_sort(&objects->all, kcore_by_start);

@@ -21,6 +21,9 @@ struct kcore_objects {
 	DECLARE_VEC(struct kcore_object) all; /* by address */
 };
 
+/* Takes the copy from the recording's own feature, and not from beside it. Returns false if that is damaged. */
+bool kcore_embed(struct dsos *dsos, struct span feature);
+
 /* Takes the objects out of the kernel's image. The caller owns their names and symbols. */
 struct kcore_objects kcore_split(struct dsos *dsos);
 

@@ -168,10 +168,9 @@ void symbols_read_plt(struct symbols *symbols, const struct image *image)
 	}
 }
 
-bool file_read_lines(const char *path, void (*take)(void *context, char *line), void *context)
+/* It closes @file, which may be NULL. */
+static bool stream_read_lines(FILE *file, void (*take)(void *context, char *line), void *context)
 {
-	struct stat status;
-	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
 	char *line = NULL;
 	size_t size = 0;
 
@@ -184,6 +183,19 @@ bool file_read_lines(const char *path, void (*take)(void *context, char *line), 
 	free(line);
 	fclose(file);
 	return true;
+}
+
+bool file_read_lines(const char *path, void (*take)(void *context, char *line), void *context)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode) &&
+	       stream_read_lines(fopen(path, "r"), take, context);
+}
+
+void span_read_lines(struct span text, void (*take)(void *context, char *line), void *context)
+{
+	stream_read_lines(fmemopen((void *)text.data, text.size, "r"), take, context);
 }
 
 /* "ADDRESS TYPE NAME", and perhaps "[MODULE]" after a tab. */
@@ -224,6 +236,11 @@ static void parse_kallsyms(void *symbols, char *line)
 bool symbols_read_kallsyms(struct symbols *symbols, const char *path)
 {
 	return file_read_lines(path, parse_kallsyms, symbols);
+}
+
+void symbols_parse_kallsyms(struct symbols *symbols, struct span text)
+{
+	span_read_lines(text, parse_kallsyms, symbols);
 }
 
 u64 symbols_address_of(const struct symbols *symbols, const char *name)

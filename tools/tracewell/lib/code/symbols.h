@@ -28,6 +28,7 @@ struct kallsym {
 
 /* Returns false unless @path is a regular file that can be read. */
 bool file_read_lines(const char *path, void (*take)(void *context, char *line), void *context);
+void span_read_lines(struct span text, void (*take)(void *context, char *line), void *context);
 /* Returns false unless @line, which @symbol then points into, is of a function. */
 bool kallsym_parse(struct kallsym *symbol, char *line);
 
@@ -38,6 +39,7 @@ void symbols_add_kallsym(struct symbols *symbols, const struct kallsym *symbol, 
 /* Each returns whether there was such a table. */
 bool symbols_read_elf(struct symbols *symbols, const struct image *image, u32 section_type);
 bool symbols_read_kallsyms(struct symbols *symbols, const char *path); /* less the modules */
+void symbols_parse_kallsyms(struct symbols *symbols, struct span text);
 void symbols_read_plt(struct symbols *symbols, const struct image *image);
 
 /* Call this before symbols_sort(), which drops aliases. Returns 0 if there is no such symbol. */

@@ -21,6 +21,7 @@ enum protocol {
 };
 
 #define TRCCONFIGR_INSTP0  (BIT(1) | BIT(2))
+#define TRCCONFIGR_BB	   BIT(3)
 #define TRCCONFIGR_CCI	   BIT(4)
 #define TRCCONFIGR_CID	   BIT(6)
 #define TRCCONFIGR_VMID	   BIT(7)

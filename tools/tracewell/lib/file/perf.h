@@ -35,6 +35,11 @@ enum {
 	FEATURE_BRANCH_LIST = 133, /* simpleperf's */
 	FEATURE_INIT_MAP,
 	/*
+	 * Ours: the files of perf's kcore_dir. Two u64 give the sizes of kallsyms and modules, which
+	 * follow, and the rest is kcore.
+	 */
+	FEATURE_KERNEL_COPY = 254,
+	/*
 	 * Ours: the trace is bare, and so has one address space for all levels and threads. Each dump
 	 * of its memory is three u64, for its address and the sizes of its name and its bytes, and then
 	 * those two.

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "code/bundle.h"
 #include "code/jitdump.h"
+#include "code/kcore.h"
 #include "file/input.h"
 #include "file/jit.h"
 #include "file/kernel.h"
@@ -127,6 +128,8 @@ static void recording_on_feature(struct perf_client *client, u64 feature, struct
 	pmus_read_feature(&recording->pmus, feature, data);
 	if (feature == FEATURE_BPF_PROGRAMS)
 		kernel_read_programs(&((struct loader *)client)->kernel, data);
+	if (feature == FEATURE_KERNEL_COPY && !kcore_embed(&recording->dsos, data))
+		recording->reasons[REASON_BAD_RECORD]++;
 	if (feature == FEATURE_BARE_MEMORY)
 		read_bare_memory(recording, data);
 	if (feature == FEATURE_CLOCK_DATA)

@@ -45,6 +45,7 @@ static void doctor_examine(struct doctor *doctor)
 	doctor_check_perf(doctor);
 	doctor_check_rights(doctor);
 	doctor_check_kcore(doctor);
+	doctor_check_recorder(doctor);
 	parts_read(doctor->parts);
 	doctor->graph = graph_read();
 	doctor_check_coresight(doctor);

@@ -28,6 +28,8 @@
 #define BIASED	       "biased samples"
 #define SEVERAL_PMUS   "several SPE PMUs"
 #define HUGE_KCORE     "kcore too large"
+#define CRASH_WAITING  "crash waiting"
+#define CRASH_LOST     "crash lost"
 #define NOT_RECORDED   "recording failed"
 #define WRONG_TRACE    "wrong trace"
 #define TRACE_WAS_LOST "trace lost"
@@ -82,6 +84,7 @@ bool doctor_check_kernel(struct doctor *doctor);
 void doctor_check_perf(struct doctor *doctor);
 void doctor_check_rights(struct doctor *doctor);
 void doctor_check_kcore(struct doctor *doctor);
+void doctor_check_recorder(struct doctor *doctor);
 void doctor_check_coresight(struct doctor *doctor);
 void doctor_check_spe(struct doctor *doctor);
 

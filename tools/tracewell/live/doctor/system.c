@@ -8,6 +8,7 @@
 
 #include "code/symbols.h"
 #include "live/doctor/doctor.h"
+#include "live/pack/crash.h"
 #include "live/program.h"
 
 #define PARANOID	      "/proc/sys/kernel/perf_event_paranoid"
@@ -280,4 +281,32 @@ void doctor_check_kcore(struct doctor *doctor)
 				size / GIB),
 			"perf record --kcore then fills the disk and fails. Hide BPF from it; tracewell still names the programs:",
 			doctor_as_root("sysctl net.core.bpf_jit_kallsyms=0"));
+}
+
+void doctor_check_recorder(struct doctor *doctor)
+{
+	scoped_string found = file_first_line(RECORDER_FILES "/crash");
+	scoped_string state = file_first_line(RECORDER_FILES "/state");
+
+	if (!found || !state)
+		return;
+	if (!strcmp(found, "waiting"))
+		doctor_report(doctor, "recorder", WARNED, CRASH_WAITING,
+			      "the trace of a crash is waiting in the flight recorder",
+			      "It records nothing more until that is saved or dismissed:",
+			      doctor_as_root("tracewell pack --crash -o crash.data"));
+	else if (!strcmp(found, "damaged") || !strcmp(found, "moved"))
+		doctor_report(
+			doctor, "recorder", WARNED, CRASH_LOST,
+			doctor_format("the flight recorder found its memory %s after the last boot",
+				      found),
+			"The trace of a crash would be lost so. The memory must keep its address and its contents in a reset.");
+	else if (!strcmp(state, "failed"))
+		doctor_report(
+			doctor, "recorder", WARNED, REFUSED,
+			"the flight recorder is on, but traces no CPU",
+			"It needs a source and a sink. The kernel's log names any other cause.");
+	else
+		doctor_report(doctor, "recorder", NOTED, NULL,
+			      doctor_format("the flight recorder is %s", state));
 }

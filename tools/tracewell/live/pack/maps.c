@@ -21,8 +21,7 @@ static struct span take_padded(struct span *notes, u32 size)
 }
 
 /* The kernel shows ELF notes with no file around them. */
-static void map_with_notes(struct text *records, const struct map_range *range, const char *name,
-			   const char *notes_path)
+size_t pack_read_build_id(const char *notes_path, struct build_id *found)
 {
 	FILE *file = fopen(notes_path, "r");
 	u8 buffer[KIB(4)];
@@ -36,9 +35,22 @@ static void map_with_notes(struct text *records, const struct map_range *range, 
 		if (type == NT_GNU_BUILD_ID && span_starts_with(owner, ELF_NOTE_GNU))
 			id = value;
 	}
-	writer_add_mmap(records, UNKNOWN, range, name, id);
 	if (file)
 		fclose(file);
+	*found = (struct build_id){};
+	id.size = min(id.size, BUILD_ID_SIZE);
+	if (id.size)
+		memcpy(found->bytes, id.data, id.size);
+	return id.size;
+}
+
+static void map_with_notes(struct text *records, const struct map_range *range, const char *name,
+			   const char *notes_path)
+{
+	struct build_id id;
+	size_t size = pack_read_build_id(notes_path, &id);
+
+	writer_add_mmap(records, UNKNOWN, range, name, (struct span){ id.bytes, size });
 }
 
 static bool map_image(struct text *records)
@@ -62,7 +74,7 @@ static bool map_image(struct text *records)
 		return false;
 	/* In place of an offset, perf wants the address of the symbol that ends the name. */
 	text.offset = text.start;
-	map_with_notes(records, &text, "[kernel.kallsyms]_stext", "/sys/kernel/notes");
+	map_with_notes(records, &text, KERNEL_MAP_NAME, KERNEL_NOTES);
 	return true;
 }
 

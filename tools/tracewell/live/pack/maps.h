@@ -5,7 +5,12 @@
 
 #include "live/pack/writer.h"
 
+#define KERNEL_MAP_NAME "[kernel.kallsyms]_stext"
+#define KERNEL_NOTES	"/sys/kernel/notes"
+
 bool pack_is_in_pid_namespace(void);
+/* From the notes of the kernel or a module. Returns its size, which is 0 if there is none. */
+size_t pack_read_build_id(const char *notes_path, struct build_id *found);
 
 /* Returns false if its maps are not ours to read. */
 bool pack_map_process(struct text *records, int pid);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* tracewell pack: makes a perf.data of what a sink captured through sysfs, or of bare trace. */
+/* tracewell pack: makes a perf.data of a capture through sysfs, of a crash, or of bare trace. */
 #include <errno.h>
 #include <libgen.h>
 #include <signal.h>
@@ -14,6 +14,7 @@
 #include "live/live.h"
 #include "live/pack/bare.h"
 #include "live/pack/capture.h"
+#include "live/pack/crash.h"
 #include "live/pack/folder.h"
 #include "live/pack/maps.h"
 #include "live/pack/writer.h"
@@ -51,17 +52,18 @@ static void thread_search_on_packet(void *context, u8 id, const struct packet *p
 }
 
 /* Adds to @tids, as a u64, each thread that ran at @program's addresses. */
-static void pack_find_threads(const struct capture *capture, const struct image *program,
-			      struct hash *tids)
+static void pack_find_threads(const struct capture *capture, const struct capture_buffer *buffer,
+			      const struct image *program, struct hash *tids)
 {
-	const struct span trace = capture->buffers.at->trace;
-	const struct fragment fragment = { trace.data, trace.size, .cpu = UNKNOWN };
+	const struct span trace = buffer->trace;
+	const struct fragment fragment = { trace.data, trace.size, .cpu = buffer->cpu,
+					   .raw = buffer->raw };
 	struct job job = { &fragment, fragment.data, .size = fragment.size };
 	struct thread_search thread_search = { program, tids };
 	struct job_reader reader = { .context = &thread_search, .packet = thread_search_on_packet };
 
 	vec_for_each(unit, &capture->metadata.units)
-		job.ids |= id_bit(unit->trace_id);
+		job.ids |= id_bit(buffer->raw ? RAW_ID : unit->trace_id);
 	reader.ids = job_parsable_ids(&capture->metadata, &job);
 	job_read_packets(&capture->metadata, &job, &reader);
 }
@@ -71,6 +73,8 @@ static const struct option_row options[] = {
 	  "a copy of SINK's last capture; with no SINK, bare trace or a snapshot folder" },
 	{ "output", "FILE", 'o',
 	  "the recording (default: perf.data; an older one becomes FILE.old)" },
+	{ "crash", NULL, 'c',
+	  "what the kernel's flight recorder holds of a panic, an oops or a reset" },
 	{ "program", "FILE", 'p', "a program at a fixed address, which ran and has exited" },
 	{ "registers", "LIST", 'r',
 	  "of a source of bare trace, as TRCIDR0=0x28000ea1,...; it may repeat" },
@@ -84,8 +88,9 @@ struct request {
 	const char *sink, *dump, *folder, *output;
 	DECLARE_VEC(const char *) programs;
 	DECLARE_VEC(struct unit_registers) units;
-	bool raw, wrapped;
+	bool crash, raw, wrapped;
 	u64 oldest;
+	bool has_all_of_crash;
 };
 
 /* Sources mostly differ in their trace IDs alone, so each starts from the one before. */
@@ -105,6 +110,9 @@ static bool pack_take(void *shared, int key, const char *text)
 	const char *rest = text;
 
 	switch (key) {
+	case 'c':
+		request->crash = true;
+		return true;
 	case 'i':
 		request->dump = text;
 		return true;
@@ -140,22 +148,26 @@ static const char *snapshot_folder(const char *path)
 static bool pack_parse(struct request *request, int argc, char **argv)
 {
 	usage_parse(&(struct usage){ options, "i:o:h", "[SINK] ", pack_take }, request, argc, argv);
-	if (argc > optind + 1 || (argc == optind && !request->dump))
+	if (request->crash && (argc > optind || request->dump))
+		return complain("--crash reads the flight recorder, and takes no sink and no -i");
+	if (!request->crash && (argc > optind + 1 || (argc == optind && !request->dump)))
 		return complain("name one sink, such as tmc_etr0, or bare trace with -i");
 	if (!strcmp(request->output, "-") && isatty(STDOUT_FILENO))
 		return complain("a recording is not for a terminal");
 	/* Its path in /dev or /sys will do too. */
 	if (argc > optind)
 		request->sink = lbasename(argv[optind]);
-	else
+	else if (request->dump)
 		request->folder = snapshot_folder(request->dump);
-	if (request->sink && request->programs.len > 1)
+	if ((request->sink || request->crash) && request->programs.len > 1)
 		return complain("--program takes one program");
-	if (request->sink || request->folder)
+	if (request->sink || request->folder || request->crash)
 		return (!request->units.len && !request->raw && !request->wrapped) ||
 		       complain(
 			       "%s describes its own trace, and takes no --registers, --raw or --wrapped-at",
-			       request->sink ?: request->folder);
+			       request->sink	       ?:
+				       request->folder ?:
+							 "a crash");
 	return request->units.len ||
 	       complain("name the sink that captured %s, or give its source's --registers",
 			request->dump);
@@ -184,15 +196,16 @@ static struct image *open_program(const char *name)
 
 /* Other programs may lie at the same addresses, so a thread that still runs keeps its own maps. */
 static void map_exited(struct text *records, const struct capture *capture,
-		       const struct image *program)
+		       const struct image *program, bool all_exited)
 {
 	struct hash tids = {};
 	bool found = false;
 	u64 *tid;
 
-	pack_find_threads(capture, program, &tids);
+	vec_for_each(buffer, &capture->buffers)
+		pack_find_threads(capture, buffer, program, &tids);
 	hash_for_each(tid, &tids) {
-		if (*tid <= INT32_MAX && kill((pid_t)*tid, 0) && errno == ESRCH) {
+		if (*tid <= INT32_MAX && (all_exited || (kill((pid_t)*tid, 0) && errno == ESRCH))) {
 			pack_map_program(records, (int)*tid, program);
 			found = true;
 		}
@@ -232,10 +245,36 @@ static bool pack_from_sink(const struct request *request, struct capture *captur
 		pack_map_processes(records);
 	}
 	if (ok && program)
-		map_exited(records, capture, program);
+		map_exited(records, capture, program, false);
 	if (program)
 		image_close(program);
 	return ok;
+}
+
+static bool pack_from_crash(struct request *request, struct capture *capture, struct text *records)
+{
+	struct image *program = request->programs.len ? open_program(*request->programs.at) : NULL;
+	bool ok = (program || !request->programs.len) &&
+		  crash_read(capture, records, &request->has_all_of_crash);
+
+	if (ok && program)
+		map_exited(records, capture, program, true);
+	if (program)
+		image_close(program);
+	return ok;
+}
+
+/* The next crash may come at any time, so this one is given up only once its file is synced. */
+static bool pack_finish_crash(const struct request *request)
+{
+	struct stat status;
+
+	if (request->has_all_of_crash && !fstat(STDOUT_FILENO, &status) &&
+	    S_ISREG(status.st_mode) && !syncfs(STDOUT_FILENO))
+		return crash_dismiss();
+	complain("the recorder keeps the crash until you write dismiss to " RECORDER_FILES
+		 "/crash");
+	return true;
 }
 
 static bool read_bare_dump(const struct request *request, struct capture *capture)
@@ -305,10 +344,13 @@ int cmd_pack(int argc, char **argv)
 	if ((request.sink && !bus_check()) ||
 	    !output_open(request.output, request.dump ?: "/dev", 0600))
 		return STATUS_UNUSABLE;
-	ok = (request.sink ? pack_from_sink : pack_from_bare)(&request, &capture, &records);
+	ok = request.crash ? pack_from_crash(&request, &capture, &records) :
+	     request.sink  ? pack_from_sink(&request, &capture, &records) :
+			     pack_from_bare(&request, &capture, &records);
 	if (ok)
 		writer_write(stdout, &capture, &records);
 	free(records.data);
 	ok = ok && !fflush(stdout) && !ferror(stdout) && keep_old(request.output);
-	return output_close(ok) && ok ? STATUS_DONE : STATUS_UNUSABLE;
+	ok = output_close(ok) && ok && (!request.crash || pack_finish_crash(&request));
+	return ok ? STATUS_DONE : STATUS_UNUSABLE;
 }

@@ -9,9 +9,16 @@
 
 u32 unit_config_for(u64 options)
 {
-	return (options & BIT(TW_BIT_CONTEXTID1) ? TRCCONFIGR_CID : 0) |
+	return (options & BIT(TW_BIT_BRANCH_BROADCAST) ? TRCCONFIGR_BB : 0) |
+	       (options & BIT(TW_BIT_CONTEXTID1) ? TRCCONFIGR_CID : 0) |
 	       (options & BIT(TW_BIT_CONTEXTID2) ? TRCCONFIGR_VMID | TRCCONFIGR_VMIDOPT : 0) |
 	       (options & BIT(TW_BIT_TIMESTAMP) ? TRCCONFIGR_TS : 0);
+}
+
+void unit_set_kind(struct trace_unit *unit, int ts_source)
+{
+	unit->protocol = bits(unit->devarch, 15, 0) == DEVARCH_ETE ? PROTOCOL_ETE : PROTOCOL_ETMV4;
+	unit->virtual_time = ts_source == TS_SOURCE_VIRTUAL;
 }
 
 bool unit_read_registers(struct trace_unit *unit)
@@ -33,7 +40,6 @@ bool unit_read_registers(struct trace_unit *unit)
 			return false;
 		*files[i].value = value;
 	}
-	unit->protocol = bits(unit->devarch, 15, 0) == DEVARCH_ETE ? PROTOCOL_ETE : PROTOCOL_ETMV4;
-	unit->virtual_time = ts_source == TS_SOURCE_VIRTUAL;
+	unit_set_kind(unit, (int)ts_source);
 	return true;
 }

@@ -175,12 +175,20 @@ static void put_announcement(struct text *out, const struct capture *capture,
 	put_kernel_record(out, PERF_RECORD_AUX, 0, buffer->cpu, &body);
 }
 
+/* A recording has one of ours at most. */
+static int own_feature(const struct capture *capture)
+{
+	return capture->is_bare		? FEATURE_BARE_MEMORY :
+	       capture->kernel_copy.len ? FEATURE_KERNEL_COPY :
+					  0;
+}
+
 static void put_header(struct text *out, const struct capture *capture, u64 data_size)
 {
 	text_add(out, "PERFILE2", sizeof(u64));
 	put(out, u64, HEADER_SIZE, ATTR_SIZE, ATTR_OFFSET, ATTR_SIZE, DATA_OFFSET, data_size, 0, 0);
 	put(out, u64, BIT(FEATURE_OS_RELEASE) | BIT(FEATURE_ARCH) | BIT(FEATURE_AUXTRACE), 0, 0,
-	    capture->is_bare ? BIT(FEATURE_BARE_MEMORY % 64) : 0);
+	    own_feature(capture) ? BIT(own_feature(capture) % 64) : 0);
 	put(out, u64, EVENT_ID);
 	put(out, struct perf_event_attr,
 	    { .type = capture->metadata.pmu_type,
@@ -196,16 +204,16 @@ static void put_header(struct text *out, const struct capture *capture, u64 data
 	put(out, u64, HEADER_SIZE, sizeof(u64));
 }
 
-static u64 dumps_size(const struct capture *capture)
+static u64 own_feature_size(const struct capture *capture)
 {
-	u64 size = 0;
+	u64 size = capture->kernel_copy.len;
 
 	vec_for_each(dump, &capture->dumps)
 		size += 3 * sizeof(u64) + strlen(dump->name) + dump->bytes.size;
 	return size;
 }
 
-/* perf finds the trace through the AUXTRACE index. The dumps follow that. */
+/* perf finds the trace through the AUXTRACE index. Our own feature follows that. */
 static void put_features(struct text *out, const struct capture *capture, u64 offset,
 			 const struct text *index)
 {
@@ -214,11 +222,11 @@ static void put_features(struct text *out, const struct capture *capture, u64 of
 
 	if (!capture->is_bare)
 		uname(&system);
-	offset += (capture->is_bare ? 8 : 6) * sizeof(u64);
+	offset += (own_feature(capture) ? 8 : 6) * sizeof(u64);
 	put(out, u64, offset, text_size, offset + text_size, text_size, offset + 2UL * text_size,
 	    index->len);
-	if (capture->is_bare)
-		put(out, u64, offset + 2UL * text_size + index->len, dumps_size(capture));
+	if (own_feature(capture))
+		put(out, u64, offset + 2UL * text_size + index->len, own_feature_size(capture));
 	put(out, u32, sizeof(system.release));
 	text_add(out, system.release, sizeof(system.release));
 	put(out, u32, sizeof(system.machine));
@@ -273,6 +281,8 @@ void writer_write(FILE *file, const struct capture *capture, const struct text *
 	vec_for_each(buffer, &capture->buffers)
 		write_buffer(file, capture, buffer);
 	writer_drain(file, &features);
+	if (capture->kernel_copy.len)
+		fwrite(capture->kernel_copy.data, capture->kernel_copy.len, 1, file);
 	vec_for_each(dump, &capture->dumps) {
 		fwrite((u64[]){ dump->address, strlen(dump->name), dump->bytes.size }, sizeof(u64),
 		       3, file);

@@ -41,6 +41,7 @@ struct capture {
 	bool has_switches; /* the records have every context switch of that process */
 	bool is_bare; /* it is of another machine, and has no processes */
 	DECLARE_VEC(struct memory_dump) dumps; /* of that machine */
+	struct text kernel_copy; /* or else the data of FEATURE_KERNEL_COPY, if there is any */
 };
 
 #define WRITER_SAMPLE_TYPE                                                       \
