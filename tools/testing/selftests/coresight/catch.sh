@@ -44,6 +44,8 @@ last() {
 # attach PROGRAM_ARGUMENTS CATCH_OPTION...: leaves $server and $catcher, with the server's input on 3.
 attach() {
 	rm -rf caught
+	# A FIFO that stays open keeps what the last server said.
+	exec 3>&- 4<&- 5<&-
 	# shellcheck disable=SC2086 # the words are arguments
 	"${AS_USER[@]}" ./mishaps $1 <input >answers &
 	server=$!
