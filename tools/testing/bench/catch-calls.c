@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Prints the nanoseconds that a call of an empty function takes. */
+/* Prints the nanoseconds that a call of an empty function takes, or of one with a system call. */
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #define CALLS 10000
 
 [[gnu::noipa]] static void watched(void)
 {
+#ifdef SYSTEM_CALL
+	getppid();
+#endif
 }
 
 static long long now(void)
