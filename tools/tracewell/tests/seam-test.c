@@ -58,7 +58,7 @@ static void sink_fill(struct sink *sink, int sources, size_t total)
 static bool find(struct ring_part *part, int sources, size_t total, u64 tick)
 {
 	static struct metadata metadata = { .unit_of_cpu = { 1 } };
-	struct trace_unit units[MOST_SOURCES];
+	static struct trace_unit units[MOST_SOURCES];
 	struct sink sink = { .tick = tick };
 
 	for (int i = 0; i < MOST_SOURCES; i++)

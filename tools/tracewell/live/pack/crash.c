@@ -61,12 +61,12 @@ static bool crash_read_memory(struct span *memory)
 	bool ok = fd >= 0 && input_spool(fd, memory);
 
 	if (fd < 0)
-		return complain(
-			"cannot open " DEVICE ": %s%s", strerror(errno),
-			errno == EACCES || errno == EPERM ?
-				"; it is for root alone, in a kernel that is not locked down" :
-				"");
-	close(fd);
+		complain("cannot open " DEVICE ": %s%s", strerror(errno),
+			 errno == EACCES || errno == EPERM ?
+				 "; it is for root alone, in a kernel that is not locked down" :
+				 "");
+	else
+		close(fd);
 	return ok;
 }
 
@@ -81,6 +81,7 @@ static bool crash_read_description(struct crash_reader *reader)
 	struct span rest = reader->memory;
 	const struct tw_crash *crash = (const void *)span_take(&rest, sizeof(*crash)).data;
 
+	reader->crash = crash;
 	if (rest.overrun || crash->magic != TW_CRASH_MAGIC ||
 	    !has_crc(span_slice(reader->memory, checked, crash->length - checked), crash->crc))
 		return complain(
@@ -88,7 +89,6 @@ static bool crash_read_description(struct crash_reader *reader)
 	if (crash->version != TW_CRASH_VERSION)
 		return complain(
 			"the crash was saved by another release of Tracewell; read it with that, or " TO_DISMISS);
-	reader->crash = crash;
 	reader->sources =
 		(const void *)span_take(&rest, crash->nr_sources * sizeof(*reader->sources)).data;
 	reader->rings =

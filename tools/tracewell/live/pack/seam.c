@@ -100,7 +100,8 @@ static bool seam_choose(struct ring_part *part, const struct seam_search *search
 	}
 	if (has_risen)
 		*part = (struct ring_part){ first->offset,
-					    (newest->offset + size - first->offset) % size };
+					    newest->offset - first->offset +
+						    (newest->offset < first->offset ? size : 0) };
 	return has_risen;
 }
 
