@@ -17,7 +17,7 @@ parameters=/sys/module/tracewell_coresight/parameters
 is() { [ "$(cat $files/state) $(cat $files/crash)" = "$*" ]; }
 crash() { sync; taskset -c 0 modprobe tracewell-crasher how=$1; }
 oops() { echo 0 >/proc/sys/kernel/panic_on_oops; crash oops || true; }
-pack() { tracewell pack --crash -o "$1.data" 2>&1 | tee "$1.said"; is recording none; }
+pack() { tracewell pack --crash -o "$1.data" "${@:2}" 2>&1 | tee "$1.said"; is recording none; }
 says() { refused tracewell pack --crash -o /tmp/no.data 2>/tmp/said; grep "$1" /tmp/said; }
 """
 
