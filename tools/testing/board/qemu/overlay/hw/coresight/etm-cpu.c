@@ -4,6 +4,7 @@
 #include "qemu/osdep.h"
 #include "etm.h"
 #include "qemu/main-loop.h"
+#include "system/cpu-timers.h"
 #include "target/arm/internals.h"
 #include "target/arm/power-port.h"
 
@@ -59,6 +60,28 @@ static void resume(Etm *etm, uint64_t pc)
     etm_tracer_resume(&etm->tracer, pc, &state);
 }
 
+/*
+ * A timer interrupts as its count is reached. QEMU leaves that to a thread of
+ * its own, which a busy host may hold up while the CPU runs on and fills a
+ * sink. Each callback only works out the timer's present state.
+ */
+static void raise_due_timers(ARMCPU *cpu)
+{
+    uint64_t now;
+
+    if (icount_enabled()) {
+        return;
+    }
+    now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+    for (int i = 0; i < NUM_GTIMERS; i++) {
+        QEMUTimer *timer = cpu->gt_timer[i];
+
+        if (timer && timer_expire_time_ns(timer) <= now) {
+            timer->cb(timer->opaque);
+        }
+    }
+}
+
 static void on_branch(ARMTracePort *port, uint64_t pc, uint64_t target,
                       ARMBranchKind kind)
 {
@@ -89,6 +112,7 @@ static void on_branch(ARMTracePort *port, uint64_t pc, uint64_t target,
     if (filling) {
         BQL_LOCK_GUARD();
         etm_drain(etm);
+        raise_due_timers(etm->cpu);
     }
     if (etm->ete) {
         trbe_pass_time(etm_trbe(etm),
