@@ -29,6 +29,7 @@ REG32(CIDR3, 0xffc)
 #define CLAIM_TAGS 0xf
 #define CLAIM_DEBUGGER BIT(0)
 #define CLAIM_SELF_HOSTED BIT(1)
+#define PIDR_DESIGNER_ARM 0xbb000
 #define PIDR4_DESIGNER_ARM 0x4
 #define CIDR_CORESIGHT 0xb105900d
 
@@ -69,8 +70,7 @@ uint32_t coresight_read(CoreSight *cs, hwaddr offset)
     case A_PIDR4:
         return PIDR4_DESIGNER_ARM;
     case A_PIDR0 ... A_PIDR3:
-        return extract32(PIDR_DESIGNER_ARM | cs->part, (offset - A_PIDR0) * 2,
-                         8);
+        return extract32(cs->designer | cs->part, (offset - A_PIDR0) * 2, 8);
     case A_CIDR0 ... A_CIDR3:
         return extract32(CIDR_CORESIGHT, (offset - A_CIDR0) * 2, 8);
     default:
@@ -323,6 +323,7 @@ static void coresight_init(Object *obj)
 {
     CoreSight *cs = CORESIGHT(obj);
 
+    cs->designer = CORESIGHT_GET_CLASS(cs)->designer;
     cs->part = CORESIGHT_GET_CLASS(cs)->part;
     cs->devid = CORESIGHT_GET_CLASS(cs)->devid;
     memory_region_init_io(&cs->frame, obj, &frame_ops, cs,
@@ -337,6 +338,7 @@ static const VMStateDescription coresight_vmstate = {
 
 static void coresight_class_init(ObjectClass *oc, void *data)
 {
+    CORESIGHT_CLASS(oc)->designer = PIDR_DESIGNER_ARM;
     DEVICE_CLASS(oc)->vmsd = &coresight_vmstate;
     RESETTABLE_CLASS(oc)->phases.hold = coresight_reset_hold;
 }

@@ -51,8 +51,9 @@ void etm_drain(Etm *etm)
     data.size = held_up ? 0 : packets->level;
     memcpy(bytes, packets->fifo, data.size);
     packets->level -= data.size;
-    if (data.size &&
-        fault_strikes(&CORESIGHT(etm)->faults, FAULT_ETM_OVERFLOW, data.size)) {
+    if (data.size && (etm_is_outrun(etm, data.size) ||
+                      fault_strikes(&CORESIGHT(etm)->faults, FAULT_ETM_OVERFLOW,
+                                    data.size))) {
         etm->tracer.overflow_due = true;
     }
     triggered = etm->tracer.triggered;
@@ -331,12 +332,16 @@ static void etm_realize(DeviceState *dev, Error **errp)
     if (etm->system_registers) {
         etm_add_system_registers(etm);
     }
+    if (etm->hip08) {
+        etm_make_hip08(etm);
+    }
 }
 
 static const Property etm_properties[] = {
     DEFINE_PROP_LINK("cpu", Etm, cpu, TYPE_ARM_CPU, ARMCPU *),
     DEFINE_PROP_BOOL("system-registers", Etm, system_registers, false),
     DEFINE_PROP_BOOL("ete", Etm, ete, false),
+    DEFINE_PROP_BOOL("hip08", Etm, hip08, false),
     DEFINE_PROP_STRING("kinds", Etm, kinds),
 };
 

@@ -7,6 +7,7 @@
  *  + "system-registers": that CPU reaches it through system registers, and
  *    has the trace filter controls of Armv8.4
  *  + "ete": it is an ETE, whose first output is its CPU's TRBE
+ *  + "hip08": it is HiSilicon's, which its core can outrun
  *  + "kinds": names from etm-kinds.c, joined by ":". The CPUs are divided
  *    among them in order
  *
@@ -43,6 +44,7 @@ struct Etm {
     ARMCPU *cpu;
     bool system_registers;
     bool ete;
+    bool hip08;
     char *kinds;
     uint32_t devarch;
     ARMTracePort port;
@@ -68,6 +70,8 @@ struct Etm {
     uint32_t trfcr_el1;
     uint32_t trfcr_el2;
     uint8_t unsynchronized; /* system registers, since the last ISB */
+    uint64_t core_commit;   /* a Hip08's */
+    unsigned hasty_bytes;
 };
 
 /* CPUs share translated code, and with it one CPU's ARMCPRegInfo. */
@@ -131,5 +135,8 @@ void etm_check_clock(Etm *etm);
 void etm_check_os_lock(Etm *etm, hwaddr offset);
 void etm_attach_cpu(Etm *etm);
 void etm_add_system_registers(Etm *etm);
+void etm_make_hip08(Etm *etm);
+/* Counts @size bytes of trace, and returns whether the unit now overflows. */
+bool etm_is_outrun(Etm *etm, unsigned size);
 
 #endif

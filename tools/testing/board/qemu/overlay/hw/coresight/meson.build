@@ -3,6 +3,7 @@ system_ss.add(when: 'CONFIG_ARM_VIRT', if_true: files(
   'audit.c',
   'catu.c',
   'component.c',
+  'ctcu.c',
   'etm-filter.c',
   'etm-kinds.c',
   'etm-packets.c',
@@ -12,15 +13,18 @@ system_ss.add(when: 'CONFIG_ARM_VIRT', if_true: files(
   'funnel.c',
   'inert.c',
   'replicator.c',
+  'smb.c',
   'tmc-etf.c',
   'tmc-etr.c',
   'tmc.c',
+  'tnoc.c',
   'tpiu.c',
 ))
 
 specific_ss.add(when: ['CONFIG_ARM_VIRT', 'TARGET_AARCH64'], if_true: files(
   'etm-counters.c',
   'etm-cpu.c',
+  'etm-hip08.c',
   'etm-rules.c',
   'etm-sysreg.c',
   'etm-tracer.c',

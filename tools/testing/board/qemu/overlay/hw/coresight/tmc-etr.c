@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A TMC that writes to system memory: to one flat buffer, or to the 4 KiB
- * pages that a scatter-gather table lists. Its output, if any, is a CATU.
+ * pages that a scatter-gather table lists. Its output, if any, is a CATU
+ * or a CTCU.
  *
  * Properties:
  *  + "address-bits": the width of its pointers. Only SoC-600's tells it; that
@@ -11,6 +12,7 @@
 
 #include "qemu/osdep.h"
 #include "catu.h"
+#include "ctcu.h"
 #include "exec/address-spaces.h"
 #include "hw/qdev-properties.h"
 #include "qapi/error.h"
@@ -53,9 +55,25 @@ static bool is_scattered(const Etr *etr)
     return etr->axictl & R_AXICTL_SCATTER_GATHER_MASK;
 }
 
+static CoreSight *helper_of(CoreSight *etr, const char *type)
+{
+    return CORESIGHT(object_dynamic_cast(OBJECT(etr->outputs[0].peer), type));
+}
+
 static CoreSight *catu_of(Etr *etr)
 {
-    return CORESIGHT(etr)->outputs[0].peer;
+    return helper_of(CORESIGHT(etr), TYPE_CORESIGHT_CATU);
+}
+
+static void etr_receive(CoreSight *cs, unsigned input, const TraceData *data)
+{
+    CoreSight *ctcu = helper_of(cs, TYPE_CORESIGHT_CTCU);
+
+    if (!ctcu || ctcu_passes(ctcu, cs->outputs[0].peer_port, data->id)) {
+        tmc_receive(cs, input, data);
+    } else {
+        cs->audit.bytes_lost += data->size;
+    }
 }
 
 static uint64_t on_the_bus(const Etr *etr, uint64_t address)
@@ -318,6 +336,7 @@ static void etr_class_init(ObjectClass *oc, void *data)
     class->read = etr_read;
     class->write = etr_write;
     class->reset = etr_reset;
+    class->receive = etr_receive;
     CORESIGHT_TMC_CLASS(oc)->begin = etr_begin;
     CORESIGHT_TMC_CLASS(oc)->store = etr_store;
 }

@@ -6,6 +6,7 @@
 #include "hw/acpi/aml-build.h"
 
 #define PROPERTIES_UUID "DAFFD814-6EBA-4D8C-8A91-BC9BBF4AA301"
+#define SMB_UUID "82AE1283-7F6A-4CBE-AA06-53E8FB24DB18"
 #define GRAPHS_UUID "AB02A46B-74C7-45A2-BD68-F7D344EF2153"
 #define CORESIGHT_UUID "3ECBC8B6-1D0E-4FB3-8107-E627F805C6CD"
 
@@ -90,6 +91,24 @@ static void add_flag(GPtrArray *dsd, const char *name)
     g_ptr_array_add(dsd, properties);
 }
 
+/* Function 1 opens the hardware before an SMB, and function 0 closes it. */
+static void add_smb_switch(Aml *device, const Node *node)
+{
+    Aml *field = aml_field("SWCH", AML_DWORD_ACC, AML_NOLOCK, AML_PRESERVE);
+    Aml *method = aml_method("_DSM", 4, AML_SERIALIZED);
+    Aml *if_ours = aml_if(aml_equal(aml_arg(0), aml_touuid(SMB_UUID)));
+    Aml *address = aml_int(node_frame(node) + SMB_FIRMWARE_SWITCH);
+
+    aml_append(device,
+               aml_operation_region("SWCH", AML_SYSTEM_MEMORY, address, 4));
+    aml_append(field, aml_named_field("OPEN", 32));
+    aml_append(device, field);
+    aml_append(if_ours, aml_store(aml_arg(2), aml_name("OPEN")));
+    aml_append(method, if_ours);
+    aml_append(method, aml_return(aml_int(0)));
+    aml_append(device, method);
+}
+
 static Aml *describe(const Node *node)
 {
     g_autoptr(GPtrArray) dsd = g_ptr_array_new();
@@ -106,6 +125,12 @@ static Aml *describe(const Node *node)
         aml_append(resources,
                    aml_memory32_fixed(node_frame(node), CORESIGHT_FRAME_SIZE,
                                       AML_READ_WRITE));
+        if (node_memory(node)) {
+            aml_append(resources,
+                       aml_memory32_fixed(node_memory(node), SMB_MEMORY_SIZE,
+                                          AML_READ_WRITE));
+            add_smb_switch(device, node);
+        }
         aml_append(device, aml_name_decl("_CRS", resources));
         aml_append(device, aml_name_decl("_CCA", aml_int(1)));
     }

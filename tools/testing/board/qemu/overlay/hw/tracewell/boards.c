@@ -6,6 +6,7 @@
 #include "qapi/error.h"
 
 #define CPUS_PER_SERVER_SINK 32
+#define CPUS_PER_KUNPENG_CLUSTER 4
 
 /* Adds the next @cpus ETMs, and a tree of funnels; returns its root. */
 static Node *add_funnelled_etms(Graph *graph, NodeKind kind, unsigned cpus)
@@ -78,11 +79,31 @@ static void describe_v9(Graph *graph, const BoardOptions *options)
     }
 }
 
+static void describe_kunpeng(Graph *graph, const BoardOptions *options)
+{
+    Node *smb = NULL, *funnel = NULL;
+
+    for (unsigned cpu = 0; cpu < options->cpus; cpu++) {
+        Node *etm = graph_add(graph, NODE_ETM);
+
+        if (cpu % CPUS_PER_SERVER_SINK == 0) {
+            smb = graph_add(graph, NODE_SMB);
+        }
+        if (cpu % CPUS_PER_KUNPENG_CLUSTER == 0) {
+            funnel = graph_add(graph, NODE_FUNNEL);
+            graph_link(funnel, smb);
+        }
+        etm->hip08 = true;
+        graph_link(etm, funnel);
+    }
+}
+
 static const Board boards[] = {
     { "classic", describe_classic },
     { "server", describe_server, true },
     { "server-one-sink", describe_server_one_sink, true },
     { "v9", describe_v9, true },
+    { "kunpeng", describe_kunpeng },
 };
 
 const Board *board_find(const char *name, Error **errp)

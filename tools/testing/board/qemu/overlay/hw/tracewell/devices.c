@@ -15,11 +15,12 @@ static void configure(DeviceState *dev, const Node *node,
     if (node_is_source(node)) {
         qdev_prop_set_bit(dev, "system-registers", !node_frame(node));
         qdev_prop_set_bit(dev, "ete", node->kind == NODE_ETE);
+        qdev_prop_set_bit(dev, "hip08", node->hip08);
     } else if (node->kind == NODE_STATIC_FUNNEL) {
         qdev_prop_set_bit(dev, "static", true);
     } else if (node->kind == NODE_ETR &&
                (options->etr_bits || node->outputs[0].peer)) {
-        /* A CATU is a part of SoC-600. */
+        /* A helper comes with SoC-600. */
         qdev_prop_set_bit(dev, "soc-600", true);
         qdev_prop_set_uint8(dev, "address-bits",
                             options->etr_bits ?: ETR_DEFAULT_BITS);
@@ -74,6 +75,9 @@ void graph_wire_devices(const Graph *graph)
 
         if (node_frame(node) && node_is_described(node)) {
             sysbus_mmio_map(SYS_BUS_DEVICE(node->device), 0, node_frame(node));
+        }
+        if (node_memory(node)) {
+            sysbus_mmio_map(SYS_BUS_DEVICE(node->device), 1, node_memory(node));
         }
         for (unsigned port = 0; port < CORESIGHT_MAX_OUTPUTS; port++) {
             const NodePort *link = &node->outputs[port];

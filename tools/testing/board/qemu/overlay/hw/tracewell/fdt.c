@@ -99,7 +99,7 @@ char *node_to_fdt(void *fdt, const Supplies *supplies, const Node *node,
     /* Linux's AMBA core would read it from any CPU. */
     if (frame && node->device->domain) {
         qemu_fdt_setprop_cell(fdt, path, "arm,primecell-periphid",
-                              PIDR_DESIGNER_ARM | node->device->part);
+                              node->device->designer | node->device->part);
     }
     /* An ETE is part of its CPU. */
     if (node->kind == NODE_ETE) {
@@ -158,7 +158,8 @@ void graph_to_fdt(const Graph *graph, void *fdt, const Supplies *supplies)
     for (int i = graph->nodes->len - 1; i >= 0; i--) {
         const Node *node = g_ptr_array_index(graph->nodes, i);
 
-        if (node->kind != NODE_TRBE && node_is_described(node)) {
+        if (node->kind != NODE_TRBE && node_is_described(node) &&
+            node_types[node->kind].compatible) {
             add_node(&writer, node);
         }
     }

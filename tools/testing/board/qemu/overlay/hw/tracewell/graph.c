@@ -4,6 +4,8 @@
 #include "qemu/osdep.h"
 #include "graph.h"
 
+#define FIRST_SMB_MEMORY 0x0b800000
+
 /* The "virt" machine leaves 0x0a010000 to 0x0bffffff free. */
 const NodeType node_types[NODE_KINDS] = {
     [NODE_ETM] = {
@@ -101,6 +103,36 @@ const NodeType node_types[NODE_KINDS] = {
         .first_frame = 0x0a600000,
         .inputs = 1,
     },
+    [NODE_CTCU] = {
+        .name = "ctcu",
+        .device_type = TYPE_CORESIGHT_CTCU,
+        .compatible = "qcom,sa8775p-ctcu",
+        .first_frame = 0x0aa00000,
+        .inputs = CTCU_INPUTS,
+    },
+    [NODE_TNOC] = {
+        .name = "tnoc",
+        .device_type = TYPE_CORESIGHT_TNOC,
+        .compatible = "qcom,coresight-tnoc",
+        .first_frame = 0x0ab00000,
+        .inputs = CORESIGHT_MAX_INPUTS,
+        .outputs = 1,
+    },
+    [NODE_INNER_TNOC] = {
+        .name = "tnoc",
+        .device_type = TYPE_CORESIGHT_TNOC,
+        .compatible = "qcom,coresight-itnoc",
+        .first_frame = 0x0ab00000,
+        .inputs = CORESIGHT_MAX_INPUTS,
+        .outputs = 1,
+    },
+    [NODE_SMB] = {
+        .name = "smb",
+        .device_type = TYPE_CORESIGHT_SMB,
+        .hid = "HISI03A1",
+        .first_frame = 0x0ac00000,
+        .inputs = CORESIGHT_MAX_INPUTS,
+    },
     [NODE_CTI] = {
         .name = "cti",
         .device_type = TYPE_CORESIGHT_INERT,
@@ -170,4 +202,11 @@ hwaddr node_frame(const Node *node)
     hwaddr first = node_types[node->kind].first_frame;
 
     return first ? first + node->index * CORESIGHT_FRAME_SIZE : 0;
+}
+
+hwaddr node_memory(const Node *node)
+{
+    return node->kind == NODE_SMB ?
+               FIRST_SMB_MEMORY + node->index * SMB_MEMORY_SIZE :
+               0;
 }

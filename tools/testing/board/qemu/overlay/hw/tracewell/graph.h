@@ -24,6 +24,10 @@ typedef enum NodeKind {
     NODE_ETR,
     NODE_TPIU,
     NODE_CATU,
+    NODE_CTCU,
+    NODE_TNOC,
+    NODE_INNER_TNOC,
+    NODE_SMB,
     NODE_CTI,
     NODE_STM,
     NODE_OTHER,
@@ -37,7 +41,7 @@ typedef struct NodeType {
     const char *hid;    /* NULL if it has no device in the DSDT */
     hwaddr first_frame; /* zero if it has no memory-mapped registers */
     unsigned inputs;
-    unsigned outputs; /* to the bus or a CATU */
+    unsigned outputs; /* to the bus or a helper */
     uint16_t part;    /* for an inert device */
 } NodeType;
 
@@ -55,6 +59,7 @@ struct Node {
     NodePort inputs[CORESIGHT_MAX_INPUTS];
     NodePort outputs[CORESIGHT_MAX_OUTPUTS];
     bool scatter_gather;
+    bool hip08;
     bool hidden; /* from the guest */
     unsigned clock_id;
     CoreSight *device;
@@ -80,6 +85,13 @@ Node *graph_add(Graph *graph, NodeKind kind);
 /* Joins the first free output of @from to the first free input of @to. */
 Node *graph_link(Node *from, Node *to);
 hwaddr node_frame(const Node *node);
+/* Where an SMB's memory lies; zero for any other node. */
+hwaddr node_memory(const Node *node);
+
+static inline bool kind_is_helper(NodeKind kind)
+{
+    return kind == NODE_CATU || kind == NODE_CTCU;
+}
 
 static inline bool kind_is_source(NodeKind kind)
 {

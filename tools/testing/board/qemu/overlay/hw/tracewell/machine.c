@@ -28,6 +28,7 @@ struct TracewellMachine {
     bool gated;
     bool cluster_power;
     bool suspend;
+    bool undescribed;
     uint8_t high_ram;
     uint32_t seed;
     BoardOptions options;
@@ -63,18 +64,21 @@ static void tell_guest(TracewellMachine *tm, const Board *board,
     if (tm->gated) {
         scmi_create(&tm->graph, fdt, &supplies);
     }
+    for (guint i = 0; tm->undescribed && i < tm->graph.nodes->len; i++) {
+        ((Node *)g_ptr_array_index(tm->graph.nodes, i))->hidden = true;
+    }
     if (tree) {
         tree_to_fdt(tree, fdt, &supplies);
     } else {
         graph_to_fdt(&tm->graph, fdt, &supplies);
     }
     /* One node stands for the TRBEs of all CPUs, of whatever model. */
-    if (tm->graph.tells_of_trbes) {
+    if (tm->graph.tells_of_trbes && !tm->undescribed) {
         vms->trbe_intid = TRBE_INTID;
         ppi_add_node(fdt, "/trbe", node_types[NODE_TRBE].compatible, TRBE_INTID,
                      0);
     }
-    if (board->has_spe) {
+    if (board->has_spe && !tm->undescribed) {
         vms->spe_intid = SPE_INTID;
         profilers_to_fdt(vms);
     }
@@ -225,6 +229,11 @@ static void set_suspend(Object *obj, bool value, Error **errp)
     TRACEWELL_MACHINE(obj)->suspend = value;
 }
 
+static void set_undescribed(Object *obj, bool value, Error **errp)
+{
+    TRACEWELL_MACHINE(obj)->undescribed = value;
+}
+
 static void tracewell_instance_init(Object *obj)
 {
     TracewellMachine *tm = TRACEWELL_MACHINE(obj);
@@ -280,6 +289,9 @@ static void tracewell_class_init(ObjectClass *oc, void *data)
     object_class_property_add_bool(oc, "suspend", NULL, set_suspend);
     object_class_property_set_description(oc, "suspend",
                                           "Offer PSCI's SYSTEM_SUSPEND");
+    object_class_property_add_bool(oc, "undescribed", NULL, set_undescribed);
+    object_class_property_set_description(oc, "undescribed",
+                                          "Firmware tells of no trace or SPE");
     object_class_property_add_str(oc, "faults", NULL, set_faults);
     object_class_property_set_description(oc, "faults",
                                           "NAME[:WHERE], joined by +");

@@ -131,6 +131,17 @@ static bool add_component(const Tree *tree, Graph *graph, unsigned cpus,
     return true;
 }
 
+/* A TNOC has dozens of inputs, and does not tell them apart. */
+static NodePort *free_input(Node *node)
+{
+    for (unsigned port = 0; port < CORESIGHT_MAX_INPUTS; port++) {
+        if (!node->inputs[port].peer) {
+            return &node->inputs[port];
+        }
+    }
+    return NULL;
+}
+
 /* A component with one port takes any number for it. */
 static NodePort *port_of(const Endpoint *endpoint)
 {
@@ -142,6 +153,9 @@ static NodePort *port_of(const Endpoint *endpoint)
     }
     count = endpoint->input ? node_types[node->kind].inputs :
                               node_types[node->kind].outputs;
+    if (endpoint->input && g_str_equal(node_types[node->kind].name, "tnoc")) {
+        return free_input(node);
+    }
     if (count != 1 && endpoint->port >= count) {
         return NULL;
     }
@@ -163,8 +177,8 @@ static void add_link(const Endpoint *from, const Endpoint *to)
     }
     sender = from->owner->node;
     receiver = to->owner->node;
-    /* An ETR's output is the memory bus, which only a CATU takes. */
-    if ((sender->kind == NODE_ETR) == (receiver->kind == NODE_CATU)) {
+    /* An ETR's output carries no trace, and only a helper takes it. */
+    if ((sender->kind == NODE_ETR) == kind_is_helper(receiver->kind)) {
         *output = (NodePort){ receiver, input - receiver->inputs };
         *input = (NodePort){ sender, output - sender->outputs };
     }

@@ -23,6 +23,9 @@ OBJECT_DECLARE_TYPE(CoreSight, CoreSightClass, CORESIGHT)
 #define TYPE_CORESIGHT_TPIU "coresight-tpiu"
 #define TYPE_CORESIGHT_TRBE "coresight-trbe"
 #define TYPE_CORESIGHT_CATU "coresight-catu"
+#define TYPE_CORESIGHT_CTCU "coresight-ctcu"
+#define TYPE_CORESIGHT_TNOC "coresight-tnoc"
+#define TYPE_CORESIGHT_SMB "coresight-smb"
 #define TYPE_CORESIGHT_INERT "coresight-inert"
 
 #define CORESIGHT_FRAME_SIZE 0x1000
@@ -31,7 +34,10 @@ OBJECT_DECLARE_TYPE(CoreSight, CoreSightClass, CORESIGHT)
 /* An ETE's output 0 is its TRBE. */
 #define ETE_BUS_OUTPUT 1
 #define ETR_DEFAULT_BITS 40
-#define PIDR_DESIGNER_ARM 0xbb000
+#define CTCU_INPUTS 2
+#define SMB_MEMORY_SIZE 0x200000
+/* The board's own register, by which its firmware opens an SMB's inputs. */
+#define SMB_FIRMWARE_SWITCH 0x800
 
 typedef struct CoreSightPort {
     CoreSight *peer;
@@ -84,7 +90,8 @@ struct CoreSight {
     FaultSite faults;
     CoreSightPort inputs[CORESIGHT_MAX_INPUTS];
     CoreSightPort outputs[CORESIGHT_MAX_OUTPUTS];
-    uint16_t part; /* these two start as the class's */
+    uint32_t designer; /* these three start as the class's */
+    uint16_t part;
     uint32_t devid;
     bool clock_gated;
     bool power_gated;
@@ -98,6 +105,7 @@ struct CoreSight {
 struct CoreSightClass {
     SysBusDeviceClass parent_class;
 
+    uint32_t designer;
     uint16_t part;
     uint8_t devtype;
     uint32_t devid;
