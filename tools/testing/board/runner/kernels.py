@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from . import roots
 from .roots import SUITE, download, guest, guest_with_perf_of, in_toolbox, source
 from .steps import BOARD, JOBS, Failure, cached, digest, step
 
@@ -14,7 +15,15 @@ CROSS = ["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"]
 
 # The modules that the runner or a trace needs. Indexing all of Debian's would outlast the boot.
 WANTED = ["9p", "9pnet", "9pnet_virtio", "netfs", "fscache", "virtio", "virtio_ring"]
-WANTED += ["virtio_mmio", "virtio_console", "kunit", "configfs", "arm_spe_pmu", "coresight"]
+WANTED += [
+    "virtio_mmio",
+    "virtio_console",
+    "overlay",
+    "kunit",
+    "configfs",
+    "arm_spe_pmu",
+    "coresight",
+]
 WANTED += [f"coresight-{name}" for name in "catu etm4x funnel replicator tmc tpiu trbe".split()]
 
 BUILD = f"""
@@ -34,7 +43,7 @@ unxz /out/*.xz
 
 # The headers move below /kernel, and take the toolbox's compiler in place of their own.
 UNPACK = """
-for deb in /debs/*.deb; do case $deb in */linux-perf_*) ;; *) dpkg -x "$deb" all;; esac; done
+for deb in /debs/*.deb; do case $deb in */linux-perf*) ;; *) dpkg -x "$deb" all;; esac; done
 find all -type f -name 'vmlinuz*' -exec mv {} Image ';'
 for name; do find all -name "$name.ko*" -exec mv -t . {} +; done
 find . -maxdepth 1 -name '*.xz' -exec unxz {} +
@@ -56,6 +65,7 @@ class Kernel:
     kdir: str  # inside the toolbox
     mounts: dict[str, Path]  # what kdir needs there
     root: Path = field(default_factory=guest)  # the guest's, with the perf that goes with it
+    toolbox: Path = field(default_factory=roots.toolbox)  # with a compiler that suits it
 
 
 def distro() -> Kernel:
@@ -92,6 +102,7 @@ def packaged(name: str, suite: str, flavour: str = "arm64") -> Kernel:
         f"/kernel/usr/src/{headers}",
         {"/kernel": folder},
         guest() if suite == SUITE else guest_with_perf_of(fetched),
+        roots.bullseye_toolbox() if suite == "bullseye" else roots.toolbox(),
     )
 
 
@@ -141,6 +152,7 @@ NAMED: dict[str, Callable[[], Kernel]] = {
     "kasan": lambda: compiled("kasan", "lean"),
     "bare": lambda: compiled("bare", "lean"),
     "rt": lambda: packaged("rt", SUITE, "rt-arm64"),
+    "5.10": lambda: packaged("5.10", "bullseye"),
     "old": lambda: packaged("old", "bookworm"),
     "next": lambda: packaged("next", "trixie-backports"),
 }

@@ -16,6 +16,7 @@ class Board:
     cpu: str = "neoverse-n1"
     midr: tuple[int, ...] = ()
     kernel_args: tuple[str, ...] = ()
+    firmware: str = "dt"
 
 
 # KPTI would unmap SPE's buffer while user space runs.
@@ -27,6 +28,7 @@ BOARDS = {
     "server-one-sink": Board(128, "lean", kernel_args=FOR_SPE),
     # Neoverse V2's MIDR. Emulating pointer authentication would slow every call.
     "v9": Board(4, "distro", "neoverse-n2", (0x410FD4F1,), (*FOR_SPE, "arm64.nopauth")),
+    "kunpeng": Board(8, "distro", midr=(0x481FD010,), firmware="acpi"),
 }
 
 # Whether the CPUs have EL2, and what the kernel is told, for each place that it can run in.

@@ -26,18 +26,19 @@ done
 """
 
 
-def build(title: str, name: str, command: list[str], mounts: dict[str, Path]) -> None:
-    output = OUTPUT / toolbox().name / name
+def build(title: str, name: str, command: list[str], mounts: dict[str, Path], root: Path) -> None:
+    output = OUTPUT / root.name / name
     with locked(output):
         output.mkdir(exist_ok=True)
         mounts = {**mounts, "/src": CHECKOUT, "/out": output}
-        step(title, in_toolbox(command, mounts, "/out"), Path(f"{output}.log"))
+        step(title, in_toolbox(command, mounts, "/out", root), Path(f"{output}.log"))
 
 
 def modules(kernel: Kernel, destination: Path, *flags: str) -> None:
     command = ["sh", "-ec", MODULES, "-", JOBS, f"KDIR={kernel.kdir}", *CROSS, *flags]
     name = kernel.name + ("-checked" if flags else "")
-    build("building the modules", name, command, {**kernel.mounts, "/dest": destination})
+    mounts = {**kernel.mounts, "/dest": destination}
+    build("building the modules", name, command, mounts, kernel.toolbox)
 
 
 def programs(destination: Path) -> None:
@@ -49,4 +50,4 @@ def programs(destination: Path) -> None:
         ("selftests", "tools/testing/selftests", "cp -r selftests /dest"),
     ):
         command = ["sh", "-ec", f"{make} /src/{folder}; {script}"]
-        build(f"building the {name}", name, command, {"/dest": destination})
+        build(f"building the {name}", name, command, {"/dest": destination}, toolbox())

@@ -48,18 +48,23 @@ mkdir -m 777 "$1/debs"
 cd "$1/debs"
 apt-cache -t "$2" depends --recurse --important "linux-image-$4" "linux-headers-$4" |
     grep -x 'linux-[a-z]*-[0-9][^:]*' | sed "/^linux-kbuild/s/$/:$3/" |
-    xargs apt-get -t "$2" download linux-perf
+    xargs apt-get -t "$2" download linux-perf \
+$(apt-cache depends linux-perf | grep -o 'linux-perf-.*')
 """
 ADD_BACKPORTS = (
     """sed -i -E '1{p;s/ (\\S+) main/ \\1-backports main/}' "$1/etc/apt/sources.list" """
 )
 
+# Debian 11's security archive is closed: it lists packages that it no longer has.
+RELEASE_ONLY = """sed -i '1!d' "$1/etc/apt/sources.list" """
+
 # The tool needs Debian 13's libraries, so another perf only adds those that it alone links.
 SWAP_PERF = """
 cp -al "$1/." "$3"
 cp -aln "$2/usr/lib/aarch64-linux-gnu" "$3/usr/lib"
-rm -rf "$3/usr/lib/perf-core"
-dpkg -x "$2"/debs/linux-perf_*.deb "$3"
+rm -rf "$3/usr/lib/perf-core" "$3/usr/share/doc/linux-perf"
+for deb in "$2"/debs/linux-perf*.deb; do dpkg -x "$deb" "$3"; done
+find "$3/usr/bin" -name 'perf_[0-9]*' -exec mv {} "$3/usr/bin/perf" ';'
 """
 
 
@@ -69,6 +74,11 @@ def packages(name: str) -> str:
 
 
 def bootstrap(title: str, folder: Path, log: Path, *options: str, suite: str = SUITE) -> None:
+    if suite == "bullseye":
+        options += (f"--setup-hook={RELEASE_ONLY}",)
+    elif suite.endswith("-backports"):
+        options += (f"--setup-hook={ADD_BACKPORTS}",)
+        suite = suite.removesuffix("-backports")
     step(title, ["bash", "-eo", "pipefail", "-c", BOOTSTRAP, "-", folder, suite, *options], log)
 
 
@@ -95,6 +105,18 @@ def toolbox() -> Path:
     return cached("toolbox", [packages("toolbox"), FETCH_SOURCES], fill)
 
 
+@cache
+def bullseye_toolbox() -> Path:
+    """Debian 11's compilers and libraries, the oldest that Tracewell builds with."""
+    include = packages("toolbox-bullseye")
+
+    def fill(folder: Path, log: Path) -> None:
+        options = "--variant=apt", f"--architectures={native()},arm64", f"--include={include}"
+        bootstrap("making Debian 11's toolbox", folder, log, *options, suite="bullseye")
+
+    return cached("toolbox-bullseye", [include], fill)
+
+
 def source(pattern: str) -> Path:
     """A file or folder of the toolbox's /usr/src, as seen from inside. Its name has a version."""
     return Path("/usr/src", next((toolbox() / "usr/src").glob(pattern)).name)
@@ -115,7 +137,6 @@ def guest() -> Path:
 @cache
 def download(suite: str, flavour: str) -> Path:
     """A root with the libraries of a suite's perf, and in debs/ that and its kernel's packages."""
-    base = suite.removesuffix("-backports")
 
     def fill(folder: Path, log: Path) -> None:
         fetch = shlex.join(["sh", "-ec", FETCH_KERNEL, "-"])
@@ -125,23 +146,24 @@ def download(suite: str, flavour: str) -> Path:
             log,
             "--variant=extract",
             f"--architectures=arm64,{native()}",
-            f"--include=linux-perf/{suite}" if suite != base else "--include=linux-perf",
-            f"--setup-hook={ADD_BACKPORTS if suite != base else 'true'}",
+            f"--include=linux-perf/{suite}"
+            if suite.endswith("-backports")
+            else "--include=linux-perf",
             f'--extract-hook={fetch} "$1" {suite} {native()} {flavour}',
-            suite=base,
+            suite=suite,
         )
 
     return cached(suite, [FETCH_KERNEL, flavour], fill)
 
 
-def package(name: str) -> Path:
+def package(name: str, suite: str = SUITE) -> Path:
     """One of Debian's packages for arm64, without those that it would pull in."""
-    fetch = f"APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download {name}"
+    fetch = f"APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download {name}/{suite}"
     hook = f'cd "$1/tmp" && {fetch} && mv {name}_* ..'
 
     def fill(folder: Path, log: Path) -> None:
         options = "--variant=extract", "--architectures=arm64", "--include=base-files"
-        bootstrap(f"fetching {name}", folder, log, *options, f"--extract-hook={hook}")
+        bootstrap(f"fetching {name}", folder, log, *options, f"--extract-hook={hook}", suite=suite)
 
     return next(cached(name, [hook], fill).glob(f"{name}_*.deb"))
 
@@ -167,9 +189,11 @@ def guest_with_perf_of(fetched: Path) -> Path:
     return cached(f"guest-{suite}", [guest().name, fetched.name, SWAP_PERF], fill)
 
 
-def in_toolbox(command: Command, mounts: Mapping[str, Path], cwd: str = "/") -> list[str]:
-    """The command line that runs command in the toolbox, with the host's folders at mounts."""
-    root = toolbox()
+def in_toolbox(
+    command: Command, mounts: Mapping[str, Path], cwd: str = "/", root: Path | None = None
+) -> list[str]:
+    """The command line that runs command in a toolbox, with the host's folders at mounts."""
+    root = root or toolbox()
     words: list[str | Path] = ["bwrap", "--die-with-parent", "--unshare-pid"]
     words += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
     if os.getuid():
@@ -182,8 +206,11 @@ def in_toolbox(command: Command, mounts: Mapping[str, Path], cwd: str = "/") -> 
     for path in root.iterdir():
         if path.is_symlink():
             words += ["--symlink", path.readlink(), f"/{path.name}"]
+        elif path.name.startswith(("bin", "sbin", "lib")):
+            words += ["--ro-bind", path, f"/{path.name}"]
     for inside, outside in sorted(mounts.items()):
         words += ["--bind", outside, inside]
-    words += ["--clearenv", "--setenv", "PATH", "/usr/bin:/usr/sbin", "--setenv", "HOME", "/tmp"]
-    words += ["--setenv", "LANG", "C.UTF-8", "--chdir", cwd, "--", *command]
+    words += ["--clearenv", "--setenv", "PATH", "/usr/bin:/usr/sbin:/bin:/sbin"]
+    words += ["--setenv", "HOME", "/tmp", "--setenv", "LANG", "C.UTF-8"]
+    words += ["--chdir", cwd, "--", *command]
     return [str(word) for word in words]
