@@ -3,15 +3,12 @@
 # What $(src) is relative to depends on the kernel.
 tracewell := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 
-ifeq ($(shell expr $(VERSION) \* 1000 + $(PATCHLEVEL) \< 6001),1)
-$(error Tracewell needs Linux 6.1 or later, and this is $(VERSION).$(PATCHLEVEL))
+ifeq ($(shell expr $(VERSION) \* 1000 + $(PATCHLEVEL) \< 5010),1)
+$(error Tracewell needs Linux 5.10 or later, and this is $(VERSION).$(PATCHLEVEL))
 endif
 
 # "make clean" reads this too, with no configuration.
 ifneq ($(CONFIG_CC_VERSION_TEXT),)
-$(if $(wildcard $(srctree)/include/linux/cleanup.h),, \
-	$(error Tracewell needs linux/cleanup.h; update the kernel to 6.1.79, or to 6.5 or later))
-
 ifneq ($(KBUILD_EXTMOD),)
 $(foreach option,ARM64 OF PERF_EVENTS ARM_AMBA,$(if $(CONFIG_$(option)),, \
 	$(error Tracewell needs a kernel with CONFIG_$(option))))
@@ -26,6 +23,10 @@ endif
 
 subdir-ccflags-y += -I$(tracewell)/include -I$(tracewell)/include/uapi
 subdir-ccflags-y += -I$(obj)/compat -idirafter $(tracewell)/compat/include
+subdir-asflags-y += -idirafter $(tracewell)/compat/include
+
+# Older kernels are written in C89, with all declarations first.
+subdir-ccflags-y += -std=gnu11 -Wno-declaration-after-statement
 
 # In a kernel tree, the drivers lie beside this file.
 tracewell-drivers := $(if $(wildcard $(tracewell)/drivers),drivers/hwtracing/)

@@ -1,3 +1,2 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Found only where the kernel has no such header. The tests are not built there. */
-#define KUNIT_STATIC_STUB_REDIRECT(...)
+/* Found only where the kernel has no such header. compat.h has what the drivers need of it. */

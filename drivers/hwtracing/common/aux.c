@@ -34,6 +34,8 @@ static void tw_aux_release(struct tw_aux *aux)
 	vunmap(aux->view);
 	if (aux->scratch)
 		__free_page(aux->scratch);
+	if (aux->control)
+		put_page(aux->control);
 	kfree_rcu(aux, rcu);
 	module_put(driver);
 }
@@ -51,6 +53,10 @@ static void tw_aux_release_work(struct work_struct *work)
  */
 void tw_aux_init(struct tw_aux *aux, struct perf_event *event, u64 hole_flags)
 {
+	size_t data_size;
+
+	if (!TW_HAVE_LOST_SAMPLES)
+		aux->control = perf_get_control_page(event, &data_size);
 	aux->pmu = event->pmu;
 	aux->hole_flags = hole_flags;
 	aux->watched = tw_multiplex_watch(event);
@@ -115,14 +121,16 @@ EXPORT_SYMBOL_IF_KUNIT(tw_aux_perf_end);
 /* Writes a record of @size bytes at the open handle's head. Returns false if it was dropped. */
 bool tw_aux_commit(struct tw_aux_output *output, size_t size, u64 flags)
 {
-	s64 dropped = tw_aux_records_dropped(output->event);
+	/* The buffer outlasts its last record for as long as interrupts are off. */
+	struct page *control = output->aux->control;
+	u64 stamp = perf_output_stamp(output->event, control);
 
 	perf_aux_output_flag(&output->handle, flags);
 	/* In a snapshot, the perf core takes the new head from the handle. */
 	output->handle.head += size;
 	tw_aux_perf_end(&output->handle, size);
 	output->open = false;
-	return tw_aux_records_dropped(output->event) == dropped;
+	return !perf_output_dropped(output->event, control, stamp);
 }
 EXPORT_SYMBOL_NS_GPL(tw_aux_commit, TRACEWELL);
 

@@ -5,10 +5,14 @@
 
 #include <linux/perf_event.h>
 
+extern const struct attribute_group tw_units_group;
+
 int tw_aux_module_init(void);
 void tw_aux_module_exit(void);
 int tw_cpu_irq_module_init(void);
 void tw_cpu_irq_module_exit(void);
+int tw_units_module_init(void);
+void tw_units_module_exit(void);
 void tw_multiplex_module_init(void);
 void tw_multiplex_module_exit(void);
 void tw_log_module_exit(void);

@@ -20,8 +20,7 @@ static void tw_contextidr_write_pid(const struct task_struct *task)
 	isb();
 }
 
-static void tw_contextidr_sched_switch(void *data, bool preempt, struct task_struct *prev,
-				       struct task_struct *next, unsigned int prev_state)
+static void tw_contextidr_sched_switch(void *data, SCHED_SWITCH_ARGS)
 {
 	tw_contextidr_write_pid(next);
 }

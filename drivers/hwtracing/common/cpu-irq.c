@@ -20,7 +20,8 @@ static int tw_cpu_irq_online(unsigned int cpu, struct hlist_node *node)
 
 	if (cpumask_test_cpu(cpu, irq->cpus) && irq->driver->online(irq)) {
 		this_cpu_write(*irq->enabled, true);
-		enable_percpu_irq(irq->number, IRQ_TYPE_NONE);
+		if (irq->number)
+			enable_percpu_irq(irq->number, IRQ_TYPE_NONE);
 	}
 	return 0;
 }
@@ -34,7 +35,8 @@ static int tw_cpu_irq_offline(unsigned int cpu, struct hlist_node *node)
 	guard(irqsave)();
 	if (irq->driver->offline)
 		irq->driver->offline();
-	disable_percpu_irq(irq->number);
+	if (irq->number)
+		disable_percpu_irq(irq->number);
 	this_cpu_write(*irq->enabled, false);
 	return 0;
 }
@@ -43,13 +45,19 @@ static void tw_cpu_irq_free(void *arg)
 {
 	struct tw_cpu_irq *irq = arg;
 
-	cpuhp_state_remove_instance(tw_cpu_irq_state, &irq->hotplug);
 	free_percpu_irq(irq->number, irq->enabled);
 }
 
-static int tw_cpu_irq_find(struct platform_device *pdev, struct tw_cpu_irq *irq)
+static void tw_cpu_irq_leave_cpus(void *arg)
 {
-	int number;
+	struct tw_cpu_irq *irq = arg;
+
+	cpuhp_state_remove_instance(tw_cpu_irq_state, &irq->hotplug);
+}
+
+static int tw_cpu_irq_take(struct platform_device *pdev, struct tw_cpu_irq *irq)
+{
+	int number, err;
 
 	if (arm64_kernel_unmapped_at_el0())
 		return dev_err_probe(
@@ -60,6 +68,10 @@ static int tw_cpu_irq_find(struct platform_device *pdev, struct tw_cpu_irq *irq)
 	 * partitioned interrupt as soon as it is looked up, and would then take it for ever.
 	 */
 	on_each_cpu(irq->driver->silence, NULL, true);
+	if (pdev->id_auto) {
+		irq->cpus = tw_undescribed_cpus(irq->driver->kind);
+		return 0;
+	}
 	number = platform_get_irq_affinity(pdev, 0, &irq->cpus);
 	if (number < 0)
 		return number;
@@ -68,7 +80,13 @@ static int tw_cpu_irq_find(struct platform_device *pdev, struct tw_cpu_irq *irq)
 				     "perf cannot use %s: the firmware's interrupt is no PPI\n",
 				     irq->driver->unit);
 	irq->number = number;
-	return 0;
+	err = request_percpu_irq_affinity(number, irq->driver->handler, irq->driver->irq_name,
+					  irq->cpus, irq->enabled);
+	if (err)
+		return dev_err_probe(&pdev->dev, err,
+				     "perf cannot use %s: its interrupt is taken\n",
+				     irq->driver->unit);
+	return devm_add_action_or_reset(&pdev->dev, tw_cpu_irq_free, irq);
 }
 
 /* For the probe of a struct tw_cpu_driver. It fills in @irq, which must last until the unbind. */
@@ -81,20 +99,11 @@ int tw_cpu_irq_request(struct platform_device *pdev, struct tw_cpu_irq *irq)
 
 	irq->driver = driver;
 	irq->enabled = devm_alloc_percpu(dev, bool);
-	err = irq->enabled ? tw_cpu_irq_find(pdev, irq) : -ENOMEM;
+	err = irq->enabled ? tw_cpu_irq_take(pdev, irq) : -ENOMEM;
 	if (err)
 		return err;
-	err = request_percpu_irq_affinity(irq->number, driver->handler, driver->irq_name, irq->cpus,
-					  irq->enabled);
-	if (err)
-		return dev_err_probe(dev, err, "perf cannot use %s: its interrupt is taken\n",
-				     driver->unit);
-	err = cpuhp_state_add_instance(tw_cpu_irq_state, &irq->hotplug);
-	if (err) {
-		free_percpu_irq(irq->number, irq->enabled);
-		return err;
-	}
-	return devm_add_action_or_reset(dev, tw_cpu_irq_free, irq);
+	return cpuhp_state_add_instance(tw_cpu_irq_state, &irq->hotplug) ?:
+		       devm_add_action_or_reset(dev, tw_cpu_irq_leave_cpus, irq);
 }
 EXPORT_SYMBOL_NS_GPL(tw_cpu_irq_request, TRACEWELL);
 
@@ -102,23 +111,29 @@ EXPORT_SYMBOL_NS_GPL(tw_cpu_irq_request, TRACEWELL);
 /* Returns the interrupt that the MADT gives the CPUs, or 0. */
 static u16 tw_madt_interrupt(const char *name, size_t offset)
 {
-	unsigned int cpu;
+	const struct acpi_subtable_header *entry;
+	struct acpi_table_header *madt;
+	bool differ = false;
 	u16 found = 0;
 
-	for_each_possible_cpu(cpu) {
-		const struct acpi_madt_generic_interrupt *gicc = acpi_cpu_get_madt_gicc(cpu);
+	if (ACPI_FAILURE(acpi_get_table(ACPI_SIG_MADT, 0, &madt)))
+		return 0;
+	for (size_t at = sizeof(struct acpi_table_madt); at + sizeof(*entry) <= madt->length;
+	     at += max_t(size_t, entry->length, sizeof(*entry))) {
 		__le16 number = 0;
 
-		if (gicc->header.length >= offset + sizeof(number))
-			memcpy(&number, (const void *)gicc + offset, sizeof(number));
-		if (number && found && found != le16_to_cpu(number)) {
-			pr_warn("tracewell: perf cannot use %s: the MADT gives CPUs different interrupts\n",
-				name);
-			return 0;
-		}
+		entry = (const void *)madt + at;
+		if (entry->type == ACPI_MADT_TYPE_GENERIC_INTERRUPT &&
+		    min_t(size_t, entry->length, madt->length - at) >= offset + sizeof(number))
+			memcpy(&number, (const void *)entry + offset, sizeof(number));
+		differ |= number && found && found != le16_to_cpu(number);
 		found = found ?: le16_to_cpu(number);
 	}
-	return found;
+	acpi_put_table(madt);
+	if (differ)
+		pr_warn("tracewell: perf cannot use %s: the MADT gives CPUs different interrupts\n",
+			name);
+	return differ ? 0 : found;
 }
 
 /*
@@ -149,6 +164,21 @@ static struct platform_device *tw_madt_add_device(const char *name, size_t offse
 }
 #endif
 
+static int tw_cpu_driver_has_device(struct device *dev, void *unused)
+{
+	return true;
+}
+
+/* Like tw_madt_add_device(). The automatic ID shows the probe that there is no interrupt. */
+static struct platform_device *tw_cpu_driver_add_undescribed(struct tw_cpu_driver *driver)
+{
+	if (cpumask_empty(tw_undescribed_cpus(driver->kind)) ||
+	    driver_for_each_device(&driver->platform.driver, NULL, NULL, tw_cpu_driver_has_device))
+		return NULL;
+	return platform_device_register_simple(driver->platform.id_table->name, PLATFORM_DEVID_AUTO,
+					       NULL, 0);
+}
+
 int tw_cpu_driver_register(struct tw_cpu_driver *driver, struct module *owner)
 {
 	int err;
@@ -158,17 +188,18 @@ int tw_cpu_driver_register(struct tw_cpu_driver *driver, struct module *owner)
 	err = __platform_driver_register(&driver->platform, owner, NULL);
 	if (err)
 		return err;
-	driver->acpi_device = tw_madt_add_device(driver->platform.id_table->name,
-						 driver->madt_offset);
-	if (IS_ERR(driver->acpi_device))
+	driver->own_device =
+		tw_madt_add_device(driver->platform.id_table->name, driver->madt_offset) ?:
+			tw_cpu_driver_add_undescribed(driver);
+	if (IS_ERR(driver->own_device))
 		platform_driver_unregister(&driver->platform);
-	return PTR_ERR_OR_ZERO(driver->acpi_device);
+	return PTR_ERR_OR_ZERO(driver->own_device);
 }
 EXPORT_SYMBOL_NS_GPL(tw_cpu_driver_register, TRACEWELL);
 
 void tw_cpu_driver_unregister(struct tw_cpu_driver *driver, struct module *owner)
 {
-	platform_device_unregister(driver->acpi_device);
+	platform_device_unregister(driver->own_device);
 	platform_driver_unregister(&driver->platform);
 }
 EXPORT_SYMBOL_NS_GPL(tw_cpu_driver_unregister, TRACEWELL);

@@ -138,8 +138,7 @@ void __tw_multiplex_del(struct perf_event *event)
 }
 EXPORT_SYMBOL_NS_GPL(__tw_multiplex_del, TRACEWELL);
 
-static void tw_multiplex_sched_switch(void *data, bool preempt, struct task_struct *prev,
-				      struct task_struct *next, unsigned int prev_state)
+static void tw_multiplex_sched_switch(void *data, SCHED_SWITCH_ARGS)
 {
 	if (__this_cpu_read(cpu_context) || perf_task_context(next) || perf_task_hw_context(next))
 		irq_work_queue(this_cpu_ptr(&inspections));

@@ -59,7 +59,7 @@ static ssize_t tw_spe_show_cpus(const struct cpumask *cpus, struct device_attrib
 {
 	unsigned int first = tw_spe_line_number(attr) * CPUS_PER_LINE;
 
-	return sysfs_emit(buf, "%*pb\n", min(nr_cpu_ids - first, CPUS_PER_LINE),
+	return sysfs_emit(buf, "%*pb\n", min_t(int, nr_cpu_ids - first, CPUS_PER_LINE),
 			  cpumask_bits(cpus) + BIT_WORD(first));
 }
 

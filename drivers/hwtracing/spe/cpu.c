@@ -12,7 +12,7 @@
  *      '----------------------------------------------------'
  *
  * It is OFF while @event is NULL, and SAMPLING while @sampling is set. The timer ends a wait, unless
- * that is for the CPU's power.
+ * that is for the CPU's power. Where no interrupt is known, it also closes each window before that fills.
  */
 #include <asm/barrier.h>
 #include <asm/virt.h>
@@ -29,6 +29,10 @@
 #define RETRY_DELAY	  NSEC_PER_MSEC
 #define FAULT_RETRY_DELAY NSEC_PER_SEC
 
+/* Polls come often enough for 125 MB of records a second, if the ring is not tiny. */
+#define POLL_NS_PER_BYTE 8
+#define MIN_POLL_DELAY	 (50 * NSEC_PER_USEC)
+
 /**
  * struct spe_cpu - all that the driver keeps for one CPU
  * @event: from start to stop
@@ -37,7 +41,7 @@
  * @sampling: the profiler runs
  * @ring_full: the event waits for its reader, who has been told of the hole
  * @retrying: @timer is to end the wait
- * @timer: calls tw_spe_cpu_retry()
+ * @timer: calls tw_spe_cpu_tick()
  */
 struct spe_cpu {
 	struct perf_event *event;
@@ -95,6 +99,12 @@ static void tw_spe_cpu_wait_for_reader(struct spe_cpu *cpu, const struct spe_rin
 	tw_spe_cpu_retry_in(cpu, RETRY_DELAY);
 }
 
+static void tw_spe_cpu_poll_later(struct spe_cpu *cpu, const struct spe_ring *ring)
+{
+	tw_cpu_timer_start(&cpu->timer, clamp_t(u64, ring->margin * POLL_NS_PER_BYTE,
+						MIN_POLL_DELAY, NSEC_PER_MSEC));
+}
+
 static bool tw_spe_cpu_open_window(struct spe_cpu *cpu)
 {
 	const struct perf_output_handle *handle = &cpu->output.handle;
@@ -115,6 +125,8 @@ static bool tw_spe_cpu_open_window(struct spe_cpu *cpu)
 	/* The pointer must be seen to lie below the limit from the moment that the buffer runs. */
 	isb();
 	write_sysreg_s((start + cpu->window) | PMBLIMITR_EL1_E, SYS_PMBLIMITR_EL1);
+	if (ring->margin)
+		tw_spe_cpu_poll_later(cpu, ring);
 	return true;
 }
 
@@ -131,6 +143,7 @@ static void tw_spe_cpu_close_window(struct spe_cpu *cpu, u64 status)
 	struct spe_ring *ring = to_spe_ring(cpu->output.aux);
 	u8 *start = tw_spe_ring_at(ring, handle->head);
 	size_t used = read_sysreg_s(SYS_PMBPTR_EL1) - (u64)start;
+	bool missed = ring->margin && status & PMBSR_EL1_S && !tw_spe_cpu_is_fault(status);
 	size_t sealed;
 	u64 flags = 0;
 
@@ -159,6 +172,8 @@ static void tw_spe_cpu_close_window(struct spe_cpu *cpu, u64 status)
 	if (!tw_aux_commit(&cpu->output, sealed, flags) && flags & PERF_AUX_FLAG_PARTIAL)
 		tw_aux_hole(&cpu->output,
 			    tw_spe_cpu_is_fault(status) ? TW_HOLE_HARDWARE : TW_HOLE_UNKNOWN);
+	if (missed)
+		tw_aux_hole(&cpu->output, TW_HOLE_OVERRUN);
 	tw_aux_end(&cpu->output);
 }
 
@@ -241,11 +256,33 @@ irqreturn_t tw_spe_cpu_interrupt(int irq, void *unused)
 	return IRQ_HANDLED;
 }
 
-static void tw_spe_cpu_retry(void)
+/* Does what the interrupt would, but early: a profiler that has reached its limit samples nothing. */
+static void tw_spe_cpu_poll(struct spe_cpu *cpu, const struct spe_ring *ring)
+{
+	const struct perf_output_handle *handle = &cpu->output.handle;
+	size_t used;
+
+	if (tw_spe_cpu_interrupt(0, NULL) == IRQ_HANDLED)
+		return;
+	used = read_sysreg_s(SYS_PMBPTR_EL1) - (u64)tw_spe_ring_at(ring, handle->head);
+	if (used + ring->margin <= cpu->window &&
+	    (ring->snapshot || handle->head + used < handle->wakeup)) {
+		tw_spe_cpu_poll_later(cpu, ring);
+		return;
+	}
+	tw_spe_stop_sampling(cpu);
+	tw_spe_start_sampling(cpu);
+}
+
+static void tw_spe_cpu_tick(void)
 {
 	struct spe_cpu *cpu = this_cpu_ptr(&tw_spe_cpus);
 	bool was_full = cpu->ring_full;
 
+	if (cpu->output.open && to_spe_ring(cpu->output.aux)->margin) {
+		tw_spe_cpu_poll(cpu, to_spe_ring(cpu->output.aux));
+		return;
+	}
 	if (!cpu->retrying)
 		return;
 	cpu->retrying = false;
@@ -331,7 +368,7 @@ void __init tw_spe_cpu_init(void)
 	unsigned int number;
 
 	for_each_possible_cpu(number)
-		tw_cpu_timer_init(&per_cpu(tw_spe_cpus, number).timer, number, tw_spe_cpu_retry);
+		tw_cpu_timer_init(&per_cpu(tw_spe_cpus, number).timer, number, tw_spe_cpu_tick);
 }
 
 void tw_spe_cpu_exit(void)

@@ -32,7 +32,7 @@ static struct spe_pmu *tw_spe_pmu_for(struct spe_device *device, const struct sp
 		if (!memcmp(&spe->model.ids, &model->ids, sizeof(model->ids)))
 			return spe;
 
-	spe = tw_spe_pmu_create(device->dev, model);
+	spe = tw_spe_pmu_create(device->dev, model, !device->irq.number);
 	if (!IS_ERR(spe))
 		list_add(&spe->link, &device->pmus);
 	return spe;
@@ -136,6 +136,7 @@ static struct tw_cpu_driver tw_spe_driver = {
 		.probe = tw_spe_probe,
 	},
 	.unit = "SPE",
+	.kind = TW_UNIT_SPE,
 	.irq_name = KBUILD_MODNAME,
 	.madt_offset = TW_MADT_SPE,
 	.handler = tw_spe_cpu_interrupt,

@@ -176,6 +176,8 @@ static void *tw_spe_setup_aux(struct perf_event *event, void **pages, int count,
 		.snapshot = snapshot,
 		.cleared = count * PAGE_SIZE, /* new pages are zero */
 	};
+	if (to_spe_pmu(event->pmu)->polled)
+		ring->margin = ring->size / SPE_POLL_MARGINS;
 	tw_aux_init(&ring->aux, event, SPE_HOLE_FLAGS);
 	if (!tw_aux_map(&ring->aux, pages, count, false))
 		return ring;
@@ -191,7 +193,7 @@ static const struct attribute_group *groups[] = {
 };
 
 /* Starts with the calling CPU. */
-struct spe_pmu *tw_spe_pmu_create(struct device *parent, const struct spe_model *model)
+struct spe_pmu *tw_spe_pmu_create(struct device *parent, const struct spe_model *model, bool polled)
 {
 	struct spe_pmu *spe __free(kfree) = kzalloc(sizeof(*spe), GFP_KERNEL);
 	int error;
@@ -203,6 +205,7 @@ struct spe_pmu *tw_spe_pmu_create(struct device *parent, const struct spe_model 
 		return ERR_PTR(spe->number);
 	snprintf(spe->name, sizeof(spe->name), "arm_spe_%d", spe->number);
 	spe->model = *model;
+	spe->polled = polled;
 	cpumask_set_cpu(smp_processor_id(), &spe->cpus);
 	tw_spe_sources_init(&spe->sources, model->ids.midr);
 	spe->pmu = (struct pmu){
@@ -226,7 +229,7 @@ struct spe_pmu *tw_spe_pmu_create(struct device *parent, const struct spe_model 
 		ida_free(&numbers, spe->number);
 		return ERR_PTR(error);
 	}
-	return_ptr(spe);
+	return no_free_ptr(spe);
 }
 
 void tw_spe_pmu_destroy(struct spe_pmu *spe)

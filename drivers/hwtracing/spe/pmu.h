@@ -15,6 +15,7 @@ struct spe_pmu {
 	cpumask_t cpus;
 	cpumask_t biased; /* those of a revision that is known to sample unevenly */
 	struct spe_sources sources;
+	bool polled; /* they have no known interrupt */
 	int number;
 	char name[sizeof("arm_spe_2147483647")];
 };
@@ -31,7 +32,8 @@ static inline struct spe_pmu *dev_to_spe_pmu(struct device *dev)
 
 void tw_spe_pmus_init(void);
 void tw_spe_pmus_exit(void);
-struct spe_pmu *tw_spe_pmu_create(struct device *parent, const struct spe_model *model);
+struct spe_pmu *tw_spe_pmu_create(struct device *parent, const struct spe_model *model,
+				  bool polled);
 void tw_spe_pmu_destroy(struct spe_pmu *spe);
 
 #endif

@@ -27,7 +27,8 @@ size_t tw_spe_ring_window(const struct spe_ring *ring, u64 head, size_t space, u
 		return 0;
 	limit = round_down(head + space - 1, ring->page_size);
 	limit = min(limit, round_up(head + 1, ring->size));
-	limit = min(limit, round_up(max(wakeup, least), ring->page_size));
+	if (!ring->margin)
+		limit = min(limit, round_up(max(wakeup, least), ring->page_size));
 	return limit >= least ? limit - head : 0;
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_spe_ring_window);
@@ -41,7 +42,7 @@ size_t tw_spe_ring_seal(struct spe_ring *ring, u64 head, size_t window, size_t u
 	size_t sealed = round_up(used, ring->align);
 	size_t padded;
 
-	if (window - sealed < ring->max_record)
+	if (window - sealed < max_t(size_t, ring->max_record, ring->margin))
 		sealed = window;
 	padded = sealed;
 

@@ -6,6 +6,9 @@
 
 #define SPE_RING_MIN_PAGES 2
 
+/* A ring is this many times its margin. That leaves half of each segment of a snapshot for records. */
+#define SPE_POLL_MARGINS 16
+
 /*
  * perf's AUX ring. The CPU fills one window of it at a time, from the head to a page boundary.
  * Positions count bytes since the start, and do not wrap.
@@ -17,6 +20,7 @@ struct spe_ring {
 	unsigned int align;
 	unsigned int max_record;
 	bool snapshot;
+	size_t margin; /* with no interrupt, a window is closed when less than this is left */
 	u64 cleared; /* in a snapshot, nothing old lies between the head and here */
 };
 

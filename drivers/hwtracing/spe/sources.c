@@ -4,6 +4,7 @@
 #include <linux/export.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/tracewell/compat.h>
 #include <linux/tracewell/log.h>
 
 #include "sources.h"

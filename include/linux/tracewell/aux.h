@@ -4,6 +4,7 @@
 #define _LINUX_TRACEWELL_AUX_H
 
 #include <linux/perf_event.h>
+#include <linux/tracewell/compat.h>
 #include <linux/tracewell/hole.h>
 #include <linux/workqueue.h>
 
@@ -16,6 +17,7 @@
  *	buffer, it returns false and is called again later.
  * @view: the buffer in the kernel's address space, after tw_aux_map()
  * @scratch: a page that nobody reads, below a @view that wraps
+ * @control: perf's control page, where only that shows whether a record was dropped
  * @watched: by tw_multiplex_watch()
  * @release_work: for a release that cannot finish in free_aux()
  * @rcu: a CPU may still look at this after its last record, until it takes interrupts again
@@ -27,6 +29,7 @@ struct tw_aux {
 	bool (*release)(struct tw_aux *aux);
 	void *view;
 	struct page *scratch;
+	struct page *control;
 	bool watched;
 	struct delayed_work release_work;
 	struct rcu_head rcu;
@@ -75,12 +78,6 @@ static inline void tw_aux_hole(struct tw_aux_output *output, enum tw_hole cause)
 	if (output->aux)
 		output->aux->unsent_holes |= BIT(cause);
 	tw_aux_send_holes(output);
-}
-
-/* The perf core drops a record for which the data buffer has no room, and only counts it here. */
-static inline s64 tw_aux_records_dropped(const struct perf_event *event)
-{
-	return atomic64_read(&(event->parent ?: event)->lost_samples);
 }
 
 /*

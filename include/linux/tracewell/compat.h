@@ -6,9 +6,7 @@
 #ifndef _LINUX_TRACEWELL_COMPAT_H
 #define _LINUX_TRACEWELL_COMPAT_H
 
-#include <asm/cputype.h>
-#include <asm/sysreg.h>
-#include <linux/bits.h>
+#include <linux/cleanup.h>
 #include <linux/container_of.h>
 #include <linux/mm.h>
 #include <linux/platform_device.h>
@@ -23,6 +21,12 @@
 
 #ifndef container_of_const
 #define container_of_const container_of
+#endif
+
+/* At first, a kernel without KUnit had this under another name. */
+#include <kunit/static_stub.h>
+#ifndef KUNIT_STATIC_STUB_REDIRECT
+#define KUNIT_STATIC_STUB_REDIRECT(...)
 #endif
 
 #if TW_HAVE_NAMESPACE_STRINGS
@@ -41,21 +45,14 @@ static inline ssize_t __tw_strscpy(char *to, const char *from, size_t size)
 #define strscpy(to, ...)			__tw_strscpy_sized(to, __VA_ARGS__, sizeof(to))
 #endif
 
-#if TW_HAVE_SHORT_KVREALLOC
-#define kvrealloc_from(block, old_size, size, flags) \
-	((void)(old_size), kvrealloc(block, size, flags))
-#else
-#define kvrealloc_from kvrealloc
+#if !TW_HAVE_KREALLOC_ARRAY
+#include <linux/slab.h>
+#define krealloc_array(block, count, size, flags) krealloc(block, array_size(count, size), flags)
 #endif
 
 #if !TW_HAVE_CPUS_GUARD
 #include <linux/cpu.h>
 DEFINE_LOCK_GUARD_0(cpus_read_lock, cpus_read_lock(), cpus_read_unlock())
-#endif
-
-#if !TW_HAVE_FREE_FWNODE
-#include <linux/property.h>
-DEFINE_FREE(fwnode_handle, struct fwnode_handle *, fwnode_handle_put(_T))
 #endif
 
 #if !TW_HAVE_FREE_KVFREE
@@ -78,7 +75,74 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#include <linux/lockdep.h>
+#ifndef lockdep_assert_not_held
+#define lockdep_assert_not_held(lock) ((void)(lock))
+#endif
+
+/* CPUs and interrupts */
+
+#ifndef in_hardirq
+#define in_hardirq in_irq
+#endif
+
+/* A CPU stops being active early on its way down. */
+#if !TW_HAVE_CPU_DYING
+#define cpu_dying(cpu) (!cpu_active(cpu))
+#endif
+
+#include <linux/irq_work.h>
+#ifndef IRQ_WORK_INIT_HARD
+#define IRQ_WORK_INIT_HARD(function) \
+	((struct irq_work){ .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (function) })
+#endif
+
+#include <linux/smp.h>
+#ifndef INIT_CSD
+#define INIT_CSD(call, function, arg) \
+	(*(call) = (call_single_data_t){ .func = (function), .info = (arg) })
+#endif
+
 /* Tasks */
+
+#if !TW_HAVE_INIT_PID_NS
+#include <linux/pid_namespace.h>
+#define task_is_in_init_pid_ns(task) (task_active_pid_ns(task) == &init_pid_ns)
+#endif
+
+/* A probe's type must match its tracepoint's exactly, where the kernel checks indirect calls. */
+#if TW_HAVE_SWITCH_STATE
+#define SCHED_SWITCH_ARGS \
+	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#else
+#define SCHED_SWITCH_ARGS bool preempt, struct task_struct *prev, struct task_struct *next
+#endif
+
+/* A sleeper used to tell the freezer by a call, and not by its state. */
+#include <linux/freezer.h>
+#ifdef TASK_FREEZABLE
+#define schedule_freezable schedule_timeout
+#else
+#define TASK_FREEZABLE	      0
+#define TASK_FREEZABLE_UNSAFE 0
+static inline void schedule_freezable(long timeout)
+{
+	if (timeout == MAX_SCHEDULE_TIMEOUT)
+		freezable_schedule_unsafe();
+	else
+		freezable_schedule_timeout(timeout);
+}
+#endif
+
+/* A task that finds no signal clears this flag too. */
+#ifndef TIF_NOTIFY_SIGNAL
+#define TIF_NOTIFY_SIGNAL TIF_SIGPENDING
+#endif
+
+/* Whether a vCPU's thread runs its task work before it enters the guest, if there are any. */
+#define TW_HAVE_GUEST_WORK                                                        \
+	(!IS_ENABLED(CONFIG_KVM) || IS_ENABLED(CONFIG_VIRT_XFER_TO_GUEST_WORK) || \
+	 IS_ENABLED(CONFIG_KVM_XFER_TO_GUEST_WORK))
 
 #ifndef PF_USER_WORKER
 #define PF_USER_WORKER 0
@@ -132,6 +196,42 @@ static inline bool task_work_add_atomic(struct task_struct *task, struct callbac
 #define tw_bin_attribute typeof(**((struct attribute_group *)NULL)->bin_attrs)
 #define tw_bus_type	 typeof(platform_bus_type)
 
+#include <linux/pm_runtime.h>
+#ifndef RUNTIME_PM_OPS
+#define RUNTIME_PM_OPS(suspend, resume, idle) \
+	.runtime_suspend = (suspend), .runtime_resume = (resume), .runtime_idle = (idle),
+#define SYSTEM_SLEEP_PM_OPS SET_SYSTEM_SLEEP_PM_OPS
+#endif
+
+#if !TW_HAVE_DEVM_RUNTIME_PM
+static inline void tw_runtime_pm_disable(void *dev)
+{
+	pm_runtime_disable(dev);
+}
+
+static inline int devm_pm_runtime_enable(struct device *dev)
+{
+	pm_runtime_enable(dev);
+	return devm_add_action_or_reset(dev, tw_runtime_pm_disable, dev);
+}
+#endif
+
+#ifdef CONFIG_ACPI
+#include <linux/acpi.h>
+#if !TW_HAVE_ACPI_PARENT
+#define acpi_dev_parent(device) ((device)->parent)
+#endif
+
+#if !TW_HAVE_ACPI_FETCH
+static inline struct acpi_device *acpi_fetch_acpi_dev(acpi_handle handle)
+{
+	struct acpi_device *device;
+
+	return acpi_bus_get_device(handle, &device) ? NULL : device;
+}
+#endif
+#endif
+
 #if !TW_HAVE_PLATFORM_MOD_NAME
 #define __platform_driver_register(driver, owner, ...) __platform_driver_register(driver, owner)
 #endif
@@ -164,7 +264,14 @@ static inline int platform_get_irq_affinity(struct platform_device *pdev, unsign
 	((void)(affinity), request_percpu_irq(irq, handler, name, data))
 #endif
 
-/* KVM used to read the TRBE's state for itself. */
+/* At first KVM knew nothing of the TRBE, and then it read the unit's state for itself. */
+#include <asm/kvm_arm.h>
+#ifdef MDCR_EL2_E2TB_MASK
+#define KVM_STOPS_TRBE true
+#else
+#define KVM_STOPS_TRBE false
+#endif
+
 #if !TW_HAVE_KVM_TRBE
 static inline void kvm_enable_trbe(void)
 {
@@ -175,177 +282,7 @@ static inline void kvm_disable_trbe(void)
 }
 #endif
 
-/* perf */
-
-/* Before this flag, every AUX ring was made of large blocks. */
-#if !TW_HAVE_AUX_PREFER_LARGE
-#define PERF_PMU_CAP_AUX_PREFER_LARGE 0
-#endif
-
-#if TW_HAVE_AUX_PAUSE
-#define perf_aux_is_paused(event) READ_ONCE((event)->hw.aux_paused)
-#define perf_resumes_aux(event)	  ((event)->attr.aux_resume)
-#else
-#define perf_aux_is_paused(event) ((void)(event), false)
-#define perf_resumes_aux(event)	  ((void)(event), false)
-#define PERF_PMU_CAP_AUX_PAUSE	  0
-#define PERF_EF_PAUSE		  0
-#define PERF_EF_RESUME		  0
-#endif
-
-/* The perf of a kernel without config3 rejects a whole PMU that names it in a format. */
-#if TW_HAVE_CONFIG3
-#define perf_attr_config3(attr) ((attr)->config3)
-#else
-#define perf_attr_config3(attr) ((void)(attr), 0ULL)
-#endif
-
-#if TW_HAVE_CONFIG4
-#define perf_attr_config4(attr) ((attr)->config4)
-#else
-#define perf_attr_config4(attr) ((void)(attr), 0ULL)
-#endif
-
-/* Readers then assume legacy trace IDs, and events that get any other are refused. */
-#if !TW_HAVE_HW_ID
-#include <linux/perf_event.h>
-#define perf_report_aux_output_id(event, id) ((void)(event), (void)(id))
-#endif
-
-/* Groups with a hardware event used to have their own context, and an uncore PMU's went with it. */
-#if TW_HAVE_ONE_TASK_CONTEXT
-#define perf_task_context(task)		READ_ONCE((task)->perf_event_ctxp)
-#define perf_task_hw_context(task)	((void)(task), (struct perf_event_context *)NULL)
-#define perf_cpu_context_lasts(context) ((void)(context), true)
-#else
-#define perf_task_context(task)		READ_ONCE((task)->perf_event_ctxp[perf_sw_context])
-#define perf_task_hw_context(task)	READ_ONCE((task)->perf_event_ctxp[perf_hw_context])
-#define perf_cpu_context_lasts(context) ((context)->pmu->task_ctx_nr != perf_invalid_context)
-#endif
-
-/* While this is not 0, a switch between tasks with the same inherited events reaches their PMUs. */
-#if TW_HAVE_NO_SWITCH_FAST
-#define perf_no_switch_fast(context) (&(context)->nr_no_switch_fast)
-#else
-#define perf_no_switch_fast(context) (&(context)->nr_pending)
-#endif
-
-/* Returns the first page of a mapping of perf's, with a reference. They used to be faulted in. */
-static inline struct page *perf_get_first_page(struct vm_area_struct *vma)
-{
-	struct page *page = NULL;
-#if TW_HAVE_FOLLOW_PFNMAP
-	struct follow_pfnmap_args found = { .vma = vma, .address = vma->vm_start };
-
-	if (!follow_pfnmap_start(&found)) {
-		page = pfn_to_page(found.pfn);
-		get_page(page);
-		follow_pfnmap_end(&found);
-		return page;
-	}
-#endif
-	return get_user_page_fast_only(vma->vm_start, 0, &page) ? page : NULL;
-}
-
-/* Where modules cannot read perf_event_paranoid, only the capability counts. */
-#if !TW_HAVE_PERF_ALLOW_KERNEL
-#include <linux/perf_event.h>
-#define perf_allow_kernel() (perfmon_capable() ? 0 : -EACCES)
-#endif
-
-#if TW_HAVE_PMU_PARENT
-#define perf_pmu_set_parent(pmu, device) ((pmu)->parent = (device))
-#else
-#define perf_pmu_set_parent(pmu, device) ((void)(pmu), (void)(device))
-#endif
-
-/* The architecture */
-
-#if TW_HAVE_MIDR_OF_THIS_CPU
-#define this_cpu_in_midr_ranges is_midr_in_range_list
-#else
-#define this_cpu_in_midr_ranges(ranges) is_midr_in_range_list(read_cpuid_id(), ranges)
-#endif
-
-#ifndef MIDR_CORTEX_A520
-#define MIDR_CORTEX_A520 MIDR_CPU_MODEL(ARM_CPU_IMP_ARM, 0xd80)
-#endif
-
-#ifndef MIDR_CORTEX_X4
-#define MIDR_CORTEX_X4 MIDR_CPU_MODEL(ARM_CPU_IMP_ARM, 0xd82)
-#endif
-
-#ifndef MIDR_MICROSOFT_AZURE_COBALT_100
-#define MIDR_MICROSOFT_AZURE_COBALT_100 MIDR_CPU_MODEL(0x6d, 0xd49)
-#endif
-
-#ifndef SYS_PMSCR_EL12
-#define SYS_PMSCR_EL12 sys_reg(3, 5, 9, 9, 0)
-#endif
-
-#ifndef SYS_PMSDSFR_EL1
-#define SYS_PMSDSFR_EL1 sys_reg(3, 0, 9, 10, 4)
-#endif
-
-#ifndef PMSCR_EL1_E0SPE
-#define PMBIDR_EL1_ALIGN		GENMASK_ULL(3, 0)
-#define PMBIDR_EL1_P			BIT_ULL(4)
-#define PMBLIMITR_EL1_E			BIT_ULL(0)
-#define PMBLIMITR_EL1_FM		GENMASK_ULL(2, 1)
-#define PMBLIMITR_EL1_FM_SHIFT		1
-#define PMBLIMITR_EL1_FM_DISCARD	2ULL
-#define PMBSR_EL1_BUF_BSC_MASK		GENMASK_ULL(5, 0)
-#define PMBSR_EL1_BUF_BSC_FULL		1ULL
-#define PMBSR_EL1_COLL			BIT_ULL(16)
-#define PMBSR_EL1_S			BIT_ULL(17)
-#define PMBSR_EL1_EA			BIT_ULL(18)
-#define PMBSR_EL1_DL			BIT_ULL(19)
-#define PMBSR_EL1_EC			GENMASK_ULL(31, 26)
-#define PMBSR_EL1_EC_BUF		0ULL
-#define PMSCR_EL1_E0SPE			BIT_ULL(0)
-#define PMSCR_EL1_E1SPE			BIT_ULL(1)
-#define PMSCR_EL1_CX			BIT_ULL(3)
-#define PMSCR_EL1_PA			BIT_ULL(4)
-#define PMSCR_EL1_TS			BIT_ULL(5)
-#define PMSCR_EL1_PCT			GENMASK_ULL(7, 6)
-#define PMSFCR_EL1_FE			BIT_ULL(0)
-#define PMSFCR_EL1_FT			BIT_ULL(1)
-#define PMSFCR_EL1_FL			BIT_ULL(2)
-#define PMSFCR_EL1_FnE			BIT_ULL(3)
-#define PMSFCR_EL1_B			BIT_ULL(16)
-#define PMSFCR_EL1_LD			BIT_ULL(17)
-#define PMSFCR_EL1_ST			BIT_ULL(18)
-#define PMSIDR_EL1_FE			BIT_ULL(0)
-#define PMSIDR_EL1_FT			BIT_ULL(1)
-#define PMSIDR_EL1_FL			BIT_ULL(2)
-#define PMSIDR_EL1_ARCHINST		BIT_ULL(3)
-#define PMSIDR_EL1_ERND			BIT_ULL(5)
-#define PMSIDR_EL1_FnE			BIT_ULL(6)
-#define PMSIDR_EL1_INTERVAL		GENMASK_ULL(11, 8)
-#define PMSIDR_EL1_MAXSIZE		GENMASK_ULL(15, 12)
-#define PMSIDR_EL1_COUNTSIZE		GENMASK_ULL(19, 16)
-#define PMSIDR_EL1_COUNTSIZE_16_BIT_SAT 3ULL
-#define PMSIRR_EL1_RND			BIT_ULL(0)
-#define PMSIRR_EL1_INTERVAL_MASK	GENMASK_ULL(31, 8)
-#define PMSLATFR_EL1_MINLAT		GENMASK_ULL(15, 0)
-#endif
-
-#ifndef TRBLIMITR_EL1_E
-#define TRBIDR_EL1_Align_MASK GENMASK_ULL(3, 0)
-#define TRBIDR_EL1_P	      BIT_ULL(4)
-#define TRBLIMITR_EL1_E	      BIT_ULL(0)
-#define TRBLIMITR_EL1_FM_MASK GENMASK_ULL(2, 1)
-#define TRBLIMITR_EL1_FM_FILL 0ULL
-#define TRBLIMITR_EL1_FM_CBUF 3ULL
-#define TRBLIMITR_EL1_TM_MASK GENMASK_ULL(4, 3)
-#define TRBLIMITR_EL1_TM_IRQ  1ULL
-#define TRBLIMITR_EL1_TM_IGNR 3ULL
-#define TRBSR_EL1_S	      BIT_ULL(17)
-#define TRBSR_EL1_EA	      BIT_ULL(18)
-#define TRBSR_EL1_WRAP	      BIT_ULL(20)
-#define TRBSR_EL1_TRG	      BIT_ULL(21)
-#define TRBSR_EL1_IRQ	      BIT_ULL(22)
-#define TRBSR_EL1_EC_MASK     GENMASK_ULL(31, 26)
-#endif
+#include "compat-arm.h"
+#include "compat-perf.h"
 
 #endif

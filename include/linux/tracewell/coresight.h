@@ -20,6 +20,9 @@
 #define TW_MAX_FILTERS 8
 #define TW_FRAME_SIZE  16
 
+/* Only the timestamps that come with sync points and exceptions. */
+#define TW_SYNC_TIMESTAMPS 15
+
 struct tw_device;
 
 enum tw_filter_kind {
@@ -48,6 +51,7 @@ static inline bool tw_any_level(struct tw_levels levels)
  * struct tw_config - what a source is asked to trace
  * @options: a mask of TW_BIT_* bits
  * @cc_threshold: the fewest cycles worth a packet, or 0 for the default
+ * @timestamp_interval: N for a timestamp each 2^(N - 1) cycles, %TW_SYNC_TIMESTAMPS, or 0 for the default
  * @burst_cycles: trace only for this many cycles at a time, unless it is 0
  * @burst_period: then pause for this many times as long
  * @sink_size: of a sink with its own memory, which must hold several sync points; else 0
@@ -62,6 +66,7 @@ static inline bool tw_any_level(struct tw_levels levels)
 struct tw_config {
 	u32 options;
 	u16 cc_threshold;
+	u16 timestamp_interval;
 	u16 burst_cycles;
 	u16 burst_period;
 	u32 sink_size;
@@ -175,7 +180,8 @@ struct tw_sink_ops {
 
 /**
  * struct tw_helper_ops - a device that a sink needs; the framework unlocks and claims it
- * @enable: runs before the sink first starts, and again after a loss of power
+ * @enable: runs before the sink first starts, and again after a loss of power. Only claim tags show
+ *	such a loss, so without registers in its component this runs at each start.
  * @disable: runs when the sink's last path has gone
  *
  * A helper carries no trace. Firmware connects it to the first output of its sink.
@@ -218,13 +224,14 @@ enum tw_sink_cap {
  * struct tw_component - a device as its driver describes it
  * @prefix: its name, before a number that the framework adds
  * @priv: the first argument of every operation
- * @io: the registers of a link, sink or helper, or NULL
+ * @io: the registers of a link, sink or helper that has a lock and claim tags, or NULL
  * @forget: optional; tells the driver that those may have lost what it wrote to them
  * @source: set for a source
  * @cpu: the CPU of a source, or of a per-CPU sink
  * @link: set for a programmable link. A component with no operations at all is a static link.
  * @nr_inputs: the input ports of a programmable link
  * @nr_outputs: its output ports
+ * @inputs_stay_open: it has one output, and no input closes alone. Its mask has one bit for all.
  * @stop_port: set for a trace port, which nothing here records from: makes it drop its trace
  * @helper: set for a helper
  * @sink: set for a sink, which may be a link too
@@ -248,6 +255,7 @@ struct tw_component {
 	const struct tw_link_ops *link;
 	unsigned int nr_inputs;
 	unsigned int nr_outputs;
+	bool inputs_stay_open;
 	int (*stop_port)(void *priv);
 	const struct tw_helper_ops *helper;
 	const struct tw_sink_ops *sink;

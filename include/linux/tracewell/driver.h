@@ -11,8 +11,8 @@
 /**
  * struct tw_driver - a driver of CoreSight components
  * @name: on both buses
- * @amba_ids: the parts that it drives
- * @of_ids: those that have no registers in memory, or NULL
+ * @amba_ids: the parts that it drives, or NULL
+ * @of_ids: those that are no AMBA devices, or NULL
  * @acpi_ids: all of them, by ACPI's names
  * @recognizes: optional; rules out what @amba_ids cannot
  * @probe: gets a component with power. @io has a base if there are registers in memory, and lasts
@@ -32,13 +32,14 @@ struct tw_driver {
 };
 
 /* A row of an AMBA table. The AMBA core wants a CoreSight driver's @driver_data wrapped like this. */
-#define TW_AMBA_ID(part, driver_data)                      \
-	{                                                  \
-		part, 0x000fffff, &(struct amba_cs_uci_id) \
-		{                                          \
-			.data = (void *)(driver_data)      \
-		}                                          \
+#define TW_AMBA_MASKED_ID(part, mask, driver_data)    \
+	{                                             \
+		part, mask, &(struct amba_cs_uci_id)  \
+		{                                     \
+			.data = (void *)(driver_data) \
+		}                                     \
 	}
+#define TW_AMBA_ID(part, driver_data) TW_AMBA_MASKED_ID(part, 0x000fffff, driver_data)
 
 #define module_tw_driver(driver) \
 	module_driver(driver, tw_driver_register, tw_driver_unregister, THIS_MODULE)

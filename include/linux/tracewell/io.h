@@ -15,6 +15,7 @@
 #define TW_DEVID      0xfc8
 #define TW_PIDR0      0xfe0
 #define TW_PIDR1      0xfe4
+#define TW_PIDR2      0xfe8
 
 /**
  * struct tw_io - the way to a component's registers
@@ -51,9 +52,11 @@ static inline void tw_write64(const struct tw_io *io, u32 offset, u64 value)
 		io->write(offset, value);
 }
 
-static inline u16 tw_part_number(const struct tw_io *io)
+/* The designer and the part, as in an AMBA table. */
+static inline u32 tw_peripheral_id(const struct tw_io *io)
 {
-	return (tw_read(io, TW_PIDR1) & 0xf) << 8 | (tw_read(io, TW_PIDR0) & 0xff);
+	return (tw_read(io, TW_PIDR2) & 0xf) << 16 | (tw_read(io, TW_PIDR1) & 0xff) << 8 |
+	       (tw_read(io, TW_PIDR0) & 0xff);
 }
 
 void tw_unlock(const struct tw_io *io);

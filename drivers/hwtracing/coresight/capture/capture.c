@@ -111,10 +111,12 @@ static int tw_capture_reserve(struct tw_capture *sink, struct tw_session *sessio
 	err = tw_session_reserve(session, sink->sink.buffer_size, 1);
 	if (err || sink->sink.size >= session->buffers[0]->size)
 		return err;
-	trace = kvrealloc_from(sink->sink.trace, sink->sink.size, session->buffers[0]->size,
-			       GFP_KERNEL);
+	trace = kvmalloc(session->buffers[0]->size, GFP_KERNEL);
 	if (!trace)
 		return -ENOMEM;
+	if (sink->sink.length)
+		memcpy(trace, sink->sink.trace, sink->sink.length);
+	kvfree(sink->sink.trace);
 	sink->sink.trace = trace;
 	sink->sink.size = session->buffers[0]->size;
 	return 0;
@@ -125,6 +127,15 @@ static unsigned int tw_capture_rank_chosen(const struct tw_device *sink, const v
 	const struct tw_capture *capture = tw_capture_of(sink);
 
 	return capture && capture->sink.chosen;
+}
+
+static void tw_capture_refuse_unreachable(struct tw_device *source)
+{
+	char why[TW_EXPLANATION_SIZE];
+
+	tw_graph_explain(source, NULL, why, sizeof(why));
+	tw_log("sysfs capture refused: %s reaches no enabled sink%s; write 1 to an enable_sink",
+	       tw_name(source), why);
 }
 
 static int tw_capture_create_path(struct tw_capture *source)
@@ -145,11 +156,10 @@ static int tw_capture_create_path(struct tw_capture *source)
 	path = tw_path_create(source->device, tw_capture_rank_chosen, NULL, &tw_capture_owner,
 			      &conflict);
 	err = PTR_ERR_OR_ZERO(path);
-	if (!err)
+	if (err == -ENXIO)
+		tw_capture_refuse_unreachable(source->device);
+	else if (!err)
 		source->source.run.path = path;
-	else if (err == -ENXIO)
-		tw_log("sysfs capture refused: %s reaches no enabled sink; write 1 to an enable_sink",
-		       name);
 	else if (err == -EBUSY)
 		tw_log("sysfs capture refused: %s is held by the perf recording of %s; end it first",
 		       conflict.device, conflict.holder);

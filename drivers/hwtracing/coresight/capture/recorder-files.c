@@ -15,7 +15,9 @@ static bool tw_recorder_exists;
 static int tw_recorder_change(struct tw_recorder_settings settings)
 {
 	if (tw_recorder_exists && !tw_recorder_memory() && settings.on) {
-		tw_log("the flight recorder has no memory; boot with reserve_mem=16M:64K:tracewell, or give a TMC its regions in the device tree");
+		tw_log("the flight recorder has no memory; %s give a TMC its regions in the device tree",
+		       TW_HAVE_RESERVE_MEM ? "boot with reserve_mem=16M:64K:tracewell, or" :
+					     "this kernel lacks reserve_mem, so");
 		return -ENOMEM;
 	}
 	tw_settings = settings;

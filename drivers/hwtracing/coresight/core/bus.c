@@ -284,7 +284,7 @@ static struct {
 	cpumask_t traced, untraced, logged;
 } tw_cpu_check;
 
-/* perf gives up on a CPU with no source before it opens any event, so no refusal can name the CPU. */
+/* The user hears of them before any recording has a hole there. */
 static void tw_bus_log_untraced_cpus(struct work_struct *work)
 {
 	typeof(tw_cpu_check) *check = &tw_cpu_check;
@@ -300,7 +300,7 @@ static void tw_bus_log_untraced_cpus(struct work_struct *work)
 	if (atomic_read(&check->probing) || cpumask_empty(&check->traced) ||
 	    cpumask_subset(&check->untraced, &check->logged))
 		return;
-	if (tw_log("perf cannot trace CPU %*pbl, for want of a working ETM; use -C %*pbl",
+	if (tw_log("perf cannot trace CPU %*pbl, for want of a working ETM; keep programs on CPU %*pbl with taskset",
 		   cpumask_pr_args(&check->untraced), cpumask_pr_args(&check->traced)))
 		cpumask_or(&check->logged, &check->logged, &check->untraced);
 }
@@ -361,6 +361,9 @@ static int tw_bus_cpu_online(unsigned int cpu)
 	list_for_each_entry_safe(entry, next, &tw_offline_components, node)
 		if (entry->component.cpu == cpu && !tw_bus_register_online(entry))
 			list_del_init(&entry->node);
+	for (const struct tw_client *const *client = tw_clients; *client; client++)
+		if ((*client)->online)
+			(*client)->online();
 	mod_delayed_work(system_unbound_wq, &tw_cpu_check_work, DEFERRAL_TIME);
 	return 0;
 }

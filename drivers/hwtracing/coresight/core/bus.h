@@ -8,6 +8,7 @@
  * struct tw_client - a user of paths, and what the core tells it
  * @add: a device has joined the graph. On failure, this leaves nothing behind.
  * @remove: optional; the device is about to leave it
+ * @online: optional; a CPU has come online, and its devices have been added if it has any
  * @suspend: user space is frozen; the client must disable its paths
  * @resume: it may enable them again
  * @idle: optional; this CPU is about to enter deep idle, or has left it. Interrupts are off.
@@ -17,6 +18,7 @@
 struct tw_client {
 	int (*add)(struct tw_device *device);
 	void (*remove)(struct tw_device *device);
+	void (*online)(void);
 	void (*suspend)(void);
 	void (*resume)(void);
 	void (*idle)(bool entering);

@@ -175,10 +175,10 @@ int tw_driver_register(struct tw_driver *driver, struct module *owner)
 	driver->platform.probe = tw_driver_platform_probe;
 
 	tw_bus_begin_probes();
-	err = __amba_driver_register(&driver->amba, owner);
+	err = driver->amba_ids ? __amba_driver_register(&driver->amba, owner) : 0;
 	if (!err) {
 		err = __platform_driver_register(&driver->platform, owner, NULL);
-		if (err)
+		if (err && driver->amba_ids)
 			amba_driver_unregister(&driver->amba);
 	}
 	tw_bus_end_probes();
@@ -189,6 +189,7 @@ EXPORT_SYMBOL_NS_GPL(tw_driver_register, TRACEWELL);
 void tw_driver_unregister(struct tw_driver *driver, struct module *owner)
 {
 	platform_driver_unregister(&driver->platform);
-	amba_driver_unregister(&driver->amba);
+	if (driver->amba_ids)
+		amba_driver_unregister(&driver->amba);
 }
 EXPORT_SYMBOL_NS_GPL(tw_driver_unregister, TRACEWELL);

@@ -108,12 +108,23 @@ static void tw_graph_connect(struct tw_device *from, struct tw_device *to)
 	}
 }
 
+/* A trace ID's mark has room only for the lower half. */
+static bool tw_graph_sink_id_is_taken(u16 half)
+{
+	const struct tw_device *device;
+
+	list_for_each_entry(device, &tw_devices, node)
+		if (device->component.sink && (u16)device->sink_id == half)
+			return true;
+	return false;
+}
+
 /* The ID is the same from boot to boot where it can be. perf reserves 0 and all ones. */
 static u32 tw_graph_new_sink_id(const struct tw_device *sink)
 {
 	u32 id = full_name_hash(NULL, tw_name(sink), strlen(tw_name(sink)));
 
-	while (!id || id == U32_MAX || tw_graph_sink(id))
+	while (!id || id == U32_MAX || tw_graph_sink_id_is_taken(id))
 		id++;
 	return id;
 }
@@ -215,6 +226,49 @@ bool tw_graph_reaches(struct tw_device *source, const struct tw_device *device)
 	return reached;
 }
 
+/* Returns a block that firmware has put behind @device, and that is not on the bus; or NULL. */
+struct fwnode_handle *tw_graph_undriven_after(const struct tw_device *device)
+{
+	for (unsigned int i = 0; i < device->nr_outputs; i++)
+		if (device->outputs[i].remote && !device->outputs[i].to)
+			return device->outputs[i].remote;
+	return NULL;
+}
+
+/* What follows a sink that is no link is its helper, without which it may store nothing. */
+static bool tw_graph_is_usable_sink(const struct tw_device *device)
+{
+	return device->component.sink &&
+	       (device->component.link || !tw_graph_undriven_after(device));
+}
+
+/**
+ * tw_graph_explain() - say what may keep a source from a sink
+ * @source: where to start
+ * @sink: the one that was asked for, or NULL
+ * @text: gets words that follow "reaches no sink", or none
+ * @size: of @text
+ *
+ * Of the blocks with no driver that its trace leads to, this names a sink's helper or else the farthest.
+ */
+void tw_graph_explain(struct tw_device *source, const struct tw_device *sink, char *text,
+		      size_t size)
+{
+	struct tw_device *device, *last = NULL;
+	LIST_HEAD(queue);
+
+	tw_graph_begin_search(source, &queue);
+	list_for_each_entry(device, &queue, search.queue)
+		if (tw_graph_undriven_after(device) &&
+		    (!last || device == sink || !last->component.sink || last->component.link))
+			last = device;
+	tw_graph_end_search(&queue);
+	*text = 0;
+	if (last)
+		snprintf(text, size, ", and no driver has %pfw, which follows %s",
+			 tw_graph_undriven_after(last), tw_name(last));
+}
+
 /**
  * tw_graph_search() - find the nearest of the best sinks that a source reaches
  * @source: where to start
@@ -231,7 +285,7 @@ struct tw_device *tw_graph_search(struct tw_device *source, tw_rank_t rank, cons
 
 	tw_graph_begin_search(source, &queue);
 	list_for_each_entry(device, &queue, search.queue) {
-		if (device->component.sink && rank(device, arg) > best_rank) {
+		if (tw_graph_is_usable_sink(device) && rank(device, arg) > best_rank) {
 			best_rank = rank(device, arg);
 			best = device;
 		}

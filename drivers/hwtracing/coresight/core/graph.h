@@ -12,6 +12,8 @@
  */
 extern struct mutex tw_mutex;
 
+#define TW_EXPLANATION_SIZE 128
+
 /* How well a sink suits a search: the highest wins, and 0 rules it out. */
 typedef unsigned int (*tw_rank_t)(const struct tw_device *sink, const void *arg);
 
@@ -31,6 +33,9 @@ struct tw_connection *tw_graph_next_connection(const struct tw_device *device,
 struct tw_device *tw_graph_source(unsigned int cpu);
 struct tw_device *tw_graph_sink(u32 sink_id);
 bool tw_graph_reaches(struct tw_device *source, const struct tw_device *device);
+struct fwnode_handle *tw_graph_undriven_after(const struct tw_device *device);
+void tw_graph_explain(struct tw_device *source, const struct tw_device *sink, char *text,
+		      size_t size);
 struct tw_device *tw_graph_search(struct tw_device *source, tw_rank_t rank, const void *arg);
 
 unsigned int tw_rank_default(const struct tw_device *sink, const void *arg);

@@ -158,6 +158,11 @@ static int tw_link_close_unneeded(struct tw_device *link)
 	return err;
 }
 
+static u32 tw_link_input(const struct tw_device *link, const struct tw_connection *in)
+{
+	return BIT(link->component.inputs_stay_open ? 0 : in->remote_port);
+}
+
 static int tw_path_join_link(struct tw_path *path, unsigned int hop)
 {
 	struct tw_connection *in = path->hops[hop - 1].out, *out = path->hops[hop].out;
@@ -170,7 +175,7 @@ static int tw_path_join_link(struct tw_path *path, unsigned int hop)
 	err = needed.inputs ? 0 : tw_device_claim(link);
 	if (err)
 		return err;
-	needed.inputs |= BIT(in->remote_port);
+	needed.inputs |= tw_link_input(link, in);
 	needed.outputs |= BIT(out->port);
 	err = tw_link_route(link, needed);
 	if (err)
@@ -189,8 +194,8 @@ static void tw_path_leave_links(struct tw_path *path, unsigned int first, bool c
 
 		if (!link->component.link)
 			continue;
-		if (!--in->arriving)
-			link->needed.inputs &= ~BIT(in->remote_port);
+		if (!--in->arriving && (!link->component.inputs_stay_open || out->leaving == 1))
+			link->needed.inputs &= ~tw_link_input(link, in);
 		if (!--out->leaving)
 			link->needed.outputs &= ~BIT(out->port);
 		if ((close_all || link->component.nr_inputs > 1) && tw_link_close_unneeded(link))
@@ -239,7 +244,7 @@ static int tw_sink_enable_helper(struct tw_device *sink, struct tw_device *helpe
 {
 	int err = tw_device_claim(helper);
 
-	if (err || helper->helping)
+	if (err || (helper->helping && helper->component.io))
 		return err;
 	/* A sink that was left running must not see its addresses change their meaning. */
 	if (sink->component.sink->reset)
@@ -790,11 +795,13 @@ static bool tw_link_is_static(const struct tw_device *device)
 	       !component->stop_port;
 }
 
-/* A static link always passes trace on, and a programmable replicator does after a reset. */
+/* A static link always passes trace on, a replicator does after a reset, and a TNOC while in use. */
 static bool tw_link_passes_by_default(const struct tw_device *device)
 {
-	return tw_link_is_static(device) || (device->component.link && !device->component.sink &&
-					     device->component.nr_inputs == 1);
+	const struct tw_component *component = &device->component;
+
+	return tw_link_is_static(device) || component->inputs_stay_open ||
+	       (component->link && !component->sink && component->nr_inputs == 1);
 }
 
 /*

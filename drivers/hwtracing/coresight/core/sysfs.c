@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The framework's files in a device's folder: its connections, who holds what, and its counters. */
+#include <linux/property.h>
+
 #include "path.h"
 #include "sysfs.h"
 #include "trace-id.h"
@@ -36,6 +38,30 @@ static ssize_t users_show(struct device *dev, struct device_attribute *attr, cha
 }
 static DEVICE_ATTR_ADMIN_RO(users);
 
+/* The name that firmware gives the device for people, or NULL. */
+static const char *tw_sysfs_label(struct device *dev)
+{
+	const char *label;
+
+	return device_property_read_string(dev->parent, "label", &label) ? NULL : label;
+}
+
+static ssize_t label_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", tw_sysfs_label(dev));
+}
+static DEVICE_ATTR_RO(label);
+
+static ssize_t undriven_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct fwnode_handle *block;
+
+	guard(mutex)(&tw_mutex);
+	block = tw_graph_undriven_after(to_tw_device(dev));
+	return block ? sysfs_emit(buf, "%pfw\n", block) : 0;
+}
+static DEVICE_ATTR_RO(undriven);
+
 #define COUNTER(name, member)                                                                    \
 	static ssize_t name##_show(struct device *dev, struct device_attribute *attr, char *buf) \
 	{                                                                                        \
@@ -48,15 +74,20 @@ COUNTER(wraps, wraps);
 COUNTER(holes, holes);
 
 static struct attribute *tw_sysfs_attrs[] = {
-	&dev_attr_users.attr, &dev_attr_trace_ids.attr, &dev_attr_bytes_delivered.attr,
-	&dev_attr_wraps.attr, &dev_attr_holes.attr,	NULL,
+	&dev_attr_label.attr,		&dev_attr_undriven.attr,
+	&dev_attr_users.attr,		&dev_attr_trace_ids.attr,
+	&dev_attr_bytes_delivered.attr, &dev_attr_wraps.attr,
+	&dev_attr_holes.attr,		NULL,
 };
 
-/* A source has the first file, and a sink has the others. */
 static umode_t tw_sysfs_mode(struct kobject *kobj, struct attribute *attr, int index)
 {
 	const struct tw_component *component = &to_tw_device(kobj_to_dev(kobj))->component;
 
+	if (attr == &dev_attr_label.attr)
+		return tw_sysfs_label(kobj_to_dev(kobj)) ? attr->mode : 0;
+	if (attr == &dev_attr_undriven.attr)
+		return attr->mode;
 	if (attr == &dev_attr_users.attr)
 		return component->source ? attr->mode : 0;
 	return component->sink ? attr->mode : 0;

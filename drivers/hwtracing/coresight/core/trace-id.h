@@ -13,7 +13,6 @@
 
 /* A perf that gets no HW_ID records assumes these. From CPU 48 on they are out of range. */
 #define TW_ID_LEGACY_BASE 0x10
-#define TW_ID_LEGACY_CPUS ((TW_ID_END - TW_ID_LEGACY_BASE) / 2)
 
 static inline unsigned int tw_id_legacy(unsigned int cpu)
 {

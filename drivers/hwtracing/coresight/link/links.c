@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Funnels, which merge trace, and replicators, which copy it. The static kinds have no registers.
+ * Funnels and TNOCs, which merge trace, and replicators, which copy it. The static kinds have no registers.
  * A TPIU is here only to be stopped: until then, one with no trace clock holds up its replicator.
  */
 #include <linux/bitfield.h>
@@ -20,6 +20,10 @@
 #define REPLICATOR_DISCARD_ALL	  0xff
 #define REPLICATOR_OUTPUTS	  2
 
+/* Qualcomm's trace network on chip. Its own packets are for sources that nothing here enables. */
+#define TNOC_CTRL	 0x008
+#define TNOC_CTRL_OUTPUT BIT(0)
+
 #define TPIU_FFSR		0x300
 #define TPIU_FFSR_STOPPED	BIT(1)
 #define TPIU_FFCR		0x304
@@ -34,6 +38,12 @@ static int tw_funnel_route(void *io, u32 inputs, u32 outputs)
 	/* Firmware or a debugger may have ranked the inputs, which lets one starve another. */
 	if (inputs)
 		tw_write(io, FUNNEL_PRIORITY, 0);
+	return 0;
+}
+
+static int tw_tnoc_route(void *io, u32 inputs, u32 outputs)
+{
+	tw_write(io, TNOC_CTRL, outputs ? TNOC_CTRL_OUTPUT : 0);
 	return 0;
 }
 
@@ -75,6 +85,14 @@ static const struct tw_component replicator = {
 	.nr_outputs = REPLICATOR_OUTPUTS,
 };
 
+static const struct tw_component tnoc = {
+	.prefix = "traceNoc",
+	.link = &(const struct tw_link_ops){ tw_tnoc_route },
+	.nr_inputs = UINT_MAX,
+	.nr_outputs = 1,
+	.inputs_stay_open = true,
+};
+
 static const struct tw_component tpiu = { .prefix = "tpiu", .stop_port = tw_tpiu_stop };
 static const struct tw_component static_funnel = { .prefix = "funnel" };
 static const struct tw_component static_replicator = { .prefix = "replicator" };
@@ -88,8 +106,9 @@ static int tw_link_probe(const struct tw_io *io, const void *kind)
 	if (!io->base)
 		return dev_err_probe(io->dev, -EINVAL, "firmware gives it no registers\n");
 	component.priv = devm_kmemdup(io->dev, io, sizeof(*io), GFP_KERNEL);
-	component.io = component.priv;
-	if (!component.io)
+	/* A TNOC has no claim tags. */
+	component.io = kind == &tnoc ? NULL : component.priv;
+	if (!component.priv)
 		return -ENOMEM;
 	/* If this fails, each path that needs it tries again. */
 	if (component.stop_port)
@@ -106,17 +125,19 @@ static const struct amba_id programmable_ids[] = {
 	TW_AMBA_ID(0x0004b912, &tpiu), /* these two have another designer code */
 	TW_AMBA_ID(0x000cb912, &tpiu),
 	TW_AMBA_ID(0x000bb9e7, &tpiu), /* SoC-600 */
+	TW_AMBA_MASKED_ID(0x000f0c00, 0x00efff00, &tnoc), /* two revisions */
 	{},
 };
 MODULE_DEVICE_TABLE(amba, programmable_ids);
 
-static const struct of_device_id static_ids[] = {
+static const struct of_device_id of_ids[] = {
 	{ .compatible = "arm,coresight-static-funnel", .data = &static_funnel },
 	{ .compatible = "arm,coresight-static-replicator", .data = &static_replicator },
 	{ .compatible = "arm,coresight-replicator", .data = &static_replicator }, /* older trees */
+	{ .compatible = "qcom,coresight-itnoc", .data = &tnoc },
 	{},
 };
-MODULE_DEVICE_TABLE(of, static_ids);
+MODULE_DEVICE_TABLE(of, of_ids);
 
 static const struct acpi_device_id acpi_ids[] = {
 	{ "ARMHC9FF", (kernel_ulong_t)&funnel },
@@ -131,12 +152,12 @@ MODULE_DEVICE_TABLE(acpi, acpi_ids);
 static struct tw_driver link_driver = {
 	.name = "tracewell-link",
 	.amba_ids = programmable_ids,
-	.of_ids = static_ids,
+	.of_ids = of_ids,
 	.acpi_ids = acpi_ids,
 	.probe = tw_link_probe,
 };
 module_tw_driver(link_driver);
 
-MODULE_DESCRIPTION("Tracewell CoreSight funnels, replicators and TPIUs");
+MODULE_DESCRIPTION("Tracewell CoreSight funnels, replicators, TNOCs and TPIUs");
 MODULE_IMPORT_NS(TRACEWELL);
 MODULE_LICENSE("GPL");

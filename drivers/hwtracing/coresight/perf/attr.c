@@ -6,10 +6,11 @@
 #include "../core/guest.h"
 #include "attr.h"
 
-#define ATTR_PRESET	   GENMASK_ULL(3, 0)
-#define ATTR2_SINK_ID	   GENMASK_ULL(31, 0)
-#define ATTR2_CONFIG_ID	   GENMASK_ULL(63, 32)
-#define ATTR3_CC_THRESHOLD GENMASK_ULL(11, 0)
+#define ATTR_PRESET		GENMASK_ULL(3, 0)
+#define ATTR_TIMESTAMP_INTERVAL GENMASK_ULL(7, 4)
+#define ATTR2_SINK_ID		GENMASK_ULL(31, 0)
+#define ATTR2_CONFIG_ID		GENMASK_ULL(63, 32)
+#define ATTR3_CC_THRESHOLD	GENMASK_ULL(11, 0)
 
 #define OPTIONS                                                                   \
 	(BIT(TW_BIT_BRANCH_BROADCAST) | BIT(TW_BIT_CYCACC) | TW_CONTEXT_OPTIONS | \
@@ -54,6 +55,7 @@ static struct attribute *formats[] = {
 	FORMAT(contextid1, "config", BIT(TW_BIT_CONTEXTID1)),
 	FORMAT(contextid2, "config", BIT(TW_BIT_CONTEXTID2)),
 	FORMAT(timestamp, "config", BIT(TW_BIT_TIMESTAMP)),
+	FORMAT(timestamp_interval, "config", ATTR_TIMESTAMP_INTERVAL),
 	FORMAT(retstack, "config", BIT(TW_BIT_RETSTACK)),
 	FORMAT(wait, "config1", BIT(TW_BIT1_WAIT)),
 	FORMAT(nowait, "config1", BIT(TW_BIT1_NOWAIT)),
@@ -94,10 +96,14 @@ const char *tw_attr_to_config(const struct perf_event_attr *attr, struct tw_conf
 		return "a preset belongs to a configuration; use cs_etm/autofdo,preset=N/";
 	if (preset >= ARRAY_SIZE(burst_periods))
 		return "autofdo has no such preset; use 1 to 9";
-	if ((attr->config & ~(OPTIONS | ATTR_PRESET)) ||
+	if ((attr->config & ~(OPTIONS | ATTR_PRESET | ATTR_TIMESTAMP_INTERVAL)) ||
 	    (attr->config1 & ~(tw_attr_has_trigger(attr) ? TRIGGER_OPTIONS : WAIT_OPTIONS)) ||
 	    (perf_attr_config3(attr) & ~ATTR3_CC_THRESHOLD) || perf_attr_config4(attr))
 		return "it sets unknown config bits; use the options in cs_etm's format folder";
+	if (attr->config & ATTR_TIMESTAMP_INTERVAL && !(attr->config & BIT(TW_BIT_TIMESTAMP)))
+		return "timestamp_interval needs timestamps; add timestamp";
+	if (attr->config & ATTR_TIMESTAMP_INTERVAL && config_id)
+		return "each of autofdo's bursts has one timestamp; leave out timestamp_interval";
 	if (attr->config1 == WAIT_OPTIONS)
 		return "wait and nowait contradict each other; leave out one";
 	if (attr->exclude_host && attr->exclude_guest)
@@ -112,6 +118,7 @@ const char *tw_attr_to_config(const struct perf_event_attr *attr, struct tw_conf
 	*config = (struct tw_config){
 		.options = attr->config & OPTIONS,
 		.cc_threshold = perf_attr_config3(attr),
+		.timestamp_interval = FIELD_GET(ATTR_TIMESTAMP_INTERVAL, attr->config),
 	};
 	if (!attr->exclude_host)
 		config->host = levels;
@@ -147,9 +154,11 @@ bool tw_attr_waits(const struct perf_event *event)
  */
 int tw_confine_config(struct tw_config *config, bool vhe, bool privileged, const char **cause)
 {
-	if (vhe && !privileged && config->options & BIT(TW_BIT_CONTEXTID1)) {
-		*cause = "CONTEXTIDR_EL1 belongs to guests, which needs CAP_PERFMON; use contextid";
-		return -EACCES;
+	/* Before 5.12, perf asks for the host's threads by a register that only guests then use. */
+	if (vhe && tw_any_level(config->host) && config->options & BIT(TW_BIT_CONTEXTID1)) {
+		config->options |= BIT(TW_BIT_CONTEXTID2);
+		if (!privileged || !tw_any_level(config->guest))
+			config->options &= ~BIT(TW_BIT_CONTEXTID1);
 	}
 	if (vhe && privileged && tw_guest_drop_if_ambiguous(config))
 		*cause =

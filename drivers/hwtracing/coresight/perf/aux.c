@@ -61,6 +61,7 @@ struct tw_cs_aux_sink {
  * @recording: whose tasks wait for it, or NULL
  * @reader: is watched for them
  * @serial: tells it from every other, even a freed one
+ * @id_cpu: the CPU whose trace ID its reader was told last
  * @raw_id_sent: its reader knows a trace ID for trace that has no frames
  * @repeats_ids: its data buffer is overwritten too, so that no record lasts
  * @has_dma: some sink reaches it by DMA
@@ -73,6 +74,7 @@ struct tw_cs_aux {
 	struct tw_recording *recording;
 	struct tw_reader reader;
 	u64 serial;
+	int id_cpu;
 	bool raw_id_sent;
 	bool repeats_ids;
 	bool has_dma;
@@ -443,29 +445,47 @@ static void tw_cs_aux_sync(const struct tw_cs_aux *cs, unsigned long head, size_
 
 /* Records */
 
-/*
- * Tells the reader this CPU's trace ID, unless an earlier record got through. Stock perf takes only
- * one ID for an AUX buffer whose trace has no frames. Returns false if the record was dropped.
- */
+/* Returns false if the record was dropped. */
+static bool tw_cs_aux_report_id(struct tw_aux_output *output, const struct tw_path *path)
+{
+	u32 sink_id = tw_path_sink(path)->sink_id;
+	u64 stamp = perf_output_stamp(output->event, output->aux->control);
+
+	if (!TW_HAVE_HW_ID)
+		return tw_aux_reopen(output) &&
+		       tw_aux_commit(output, 0,
+				     TW_MARK_ID(path->trace_id, tw_path_cpu(path), sink_id));
+	perf_report_aux_output_id(output->event,
+				  FIELD_PREP(HW_ID_MINOR, MINOR_PER_SINK) |
+					  FIELD_PREP(HW_ID_SINK_ID, sink_id) |
+					  FIELD_PREP(HW_ID_TRACE_ID, path->trace_id));
+	return !perf_output_dropped(output->event, output->aux->control, stamp);
+}
+
+static bool tw_cs_aux_knows_id(const struct tw_cs_aux *cs, const struct tw_slot *slot)
+{
+	/* The perf of such a kernel puts no CPU in a thread's records, so each move is told. */
+	if (!TW_HAVE_HW_ID)
+		return slot->id_sent_to == cs->serial && cs->id_cpu == tw_path_cpu(slot->path);
+	/* Stock perf takes only one ID for an AUX buffer whose trace has no frames. */
+	return slot->id_sent_to == cs->serial ||
+	       (tw_sink_has(tw_path_sink(slot->path), TW_SINK_RAW) && cs->raw_id_sent);
+}
+
+/* Tells the reader this CPU's trace ID, if need be. Returns false if the record was dropped. */
 bool tw_cs_aux_write_id(struct tw_aux_output *output, struct tw_slot *slot)
 {
 	const struct tw_device *sink = tw_path_sink(slot->path);
 	struct tw_cs_aux *cs = tw_cs_aux_of(output->aux);
-	s64 dropped;
 
-	if (!output->aux || slot->id_sent_to == cs->serial ||
-	    (tw_sink_has(sink, TW_SINK_RAW) && cs->raw_id_sent))
+	if (!output->aux || tw_cs_aux_knows_id(cs, slot))
 		return true;
-	dropped = tw_aux_records_dropped(output->event);
-	perf_report_aux_output_id(output->event,
-				  FIELD_PREP(HW_ID_MINOR, MINOR_PER_SINK) |
-					  FIELD_PREP(HW_ID_SINK_ID, sink->sink_id) |
-					  FIELD_PREP(HW_ID_TRACE_ID, slot->path->trace_id));
-	if (tw_aux_records_dropped(output->event) != dropped)
+	if (!tw_cs_aux_report_id(output, slot->path))
 		return false;
 	if (cs->repeats_ids)
 		return true;
 	slot->id_sent_to = cs->serial;
+	cs->id_cpu = tw_path_cpu(slot->path);
 	cs->raw_id_sent |= tw_sink_has(sink, TW_SINK_RAW);
 	return true;
 }

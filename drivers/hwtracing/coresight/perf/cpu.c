@@ -232,7 +232,7 @@ static void tw_cpu_log_wait(struct tw_event *tw, const struct tw_path *path, int
 	else if (err == -ENXIO && !READ_ONCE(tw->logged_no_path))
 		WRITE_ONCE(
 			tw->logged_no_path,
-			tw_log("perf recording of %s has a hole on CPU %u, which was outside the task's affinity or reaches no usable sink; set the CPUs with taskset before perf starts",
+			tw_log("perf recording of %s has a hole on CPU %u, which has no working ETM, reaches no sink, or was outside the task's affinity; set the CPUs with taskset before perf starts",
 			       tw->name, smp_processor_id()));
 	else if (err == -ENOBUFS && !READ_ONCE(tw->logged_no_path))
 		WRITE_ONCE(
@@ -267,7 +267,7 @@ static enum tw_hole tw_cpu_hole_for(int err)
 static __always_inline void tw_cpu_set_wait(struct tw_cpu *cpu, enum tw_mark cause)
 {
 	if (unlikely(!cause != !cpu->wait.cause))
-		local_add(cause ? 1 : -1, perf_no_switch_fast(cpu->event->ctx));
+		perf_pin_context(cpu->event->ctx, cause);
 	cpu->wait.cause = cause;
 }
 
@@ -472,7 +472,8 @@ static void tw_cpu_try(struct tw_cpu *cpu)
 		return;
 	}
 	cpu->event->hw.idx = 0;
-	cpu->id_sent = tw_cs_aux_write_id(&cpu->output, cpu->slot);
+	/* An AUX record would close the handle, which keeps the buffer while the source runs. */
+	cpu->id_sent = TW_HAVE_HW_ID && tw_cs_aux_write_id(&cpu->output, cpu->slot);
 	if (!cpu->wait.reader)
 		return;
 	if (unlikely(READ_ONCE(to_perf_session(cpu->slot->path->session)->turn_overdue)))

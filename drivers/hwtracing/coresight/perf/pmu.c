@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The cs_etm PMU: opening and closing its events, and the files by which perf finds its CPUs and
- * sinks. What can be refused is refused when an event is opened, with the cause in the log.
+ * The cs_etm PMU: opening and closing its events. What can be refused is refused when an event is
+ * opened, with the cause in the log.
  */
 #include <kunit/visibility.h>
 #include <linux/delay.h>
@@ -16,6 +16,7 @@
 #include "attr.h"
 #include "aux.h"
 #include "cpu.h"
+#include "folder.h"
 #include "pmu.h"
 #include "task-exit.h"
 #include "trigger.h"
@@ -24,9 +25,6 @@
 /* How long an event waits for a sink to deliver the trace of the IDs that it needs. */
 #define ID_WAIT_MS    20
 #define ID_WAIT_TRIES 50
-
-#define CPU_LINK_SIZE sizeof("cpu4294967295")
-#define SINKS_FOLDER  "sinks"
 
 /* The open events, guarded by tw_mutex. */
 static LIST_HEAD(tw_events);
@@ -102,13 +100,50 @@ static struct tw_device *tw_event_find_sink(unsigned int cpu, struct tw_device *
 			NULL;
 }
 
-static int tw_event_refuse_unreachable(const struct tw_event *tw, struct tw_device *sink)
+static const struct cpumask *tw_event_cpus(const struct perf_event *event)
 {
+	return event->cpu < 0 ? &event->hw.target->cpus_mask : cpumask_of(event->cpu);
+}
+
+/* Of the event's CPUs that have an ETM, the first whose trace ends at a block with no driver. */
+static int tw_event_stranded_cpu(const struct perf_event *event)
+{
+	char why[TW_EXPLANATION_SIZE];
+	unsigned int cpu;
+
+	for_each_cpu_and(cpu, tw_event_cpus(event), cpu_possible_mask) {
+		if (!tw_graph_source(cpu) || tw_event_find_sink(cpu, NULL))
+			continue;
+		tw_graph_explain(tw_graph_source(cpu), NULL, why, sizeof(why));
+		if (*why)
+			return cpu;
+	}
+	return -1;
+}
+
+static struct tw_device *tw_event_first_source(const struct perf_event *event)
+{
+	unsigned int cpu;
+
+	for_each_cpu_and(cpu, tw_event_cpus(event), cpu_possible_mask)
+		if (tw_graph_source(cpu))
+			return tw_graph_source(cpu);
+	return NULL;
+}
+
+/*
+ * For @cpu, or a task, with no path. perf opens one on every CPU, and gives up if any fails. So a CPU whose ETM
+ * is dead is accepted while others work, and marks a hole whenever its event runs.
+ */
+static int tw_event_check_pathless(const struct tw_event *tw, int cpu, struct tw_device *sink)
+{
+	struct tw_device *source = cpu < 0 ? tw_event_first_source(tw->opened) :
+					     tw_graph_source(cpu);
 	const char *name = sink ? tw_name(sink) : "sink";
-	int cpu = tw->opened->cpu, err;
-	char cause[80];
+	char cause[80], why[TW_EXPLANATION_SIZE] = "";
 	cpumask_var_t usable;
 	unsigned int other;
+	int err;
 
 	if (!zalloc_cpumask_var(&usable, GFP_KERNEL))
 		return -ENOMEM;
@@ -118,17 +153,23 @@ static int tw_event_refuse_unreachable(const struct tw_event *tw, struct tw_devi
 
 	if (cpu < 0)
 		snprintf(cause, sizeof(cause), "the task's CPUs reach no %s", name);
-	else if (tw_graph_source(cpu))
+	else if (source)
 		snprintf(cause, sizeof(cause), "CPU %d reaches no %s", cpu, name);
 	else
 		snprintf(cause, sizeof(cause), "CPU %d has no ETM", cpu);
+	if (source)
+		tw_graph_explain(source, sink, why, sizeof(why));
 
 	if (cpumask_empty(usable))
 		err = tw_event_refuse(tw, -ENXIO,
-				      "%s; load the modules of every source, link and sink", cause);
+				      "%s%s; load the modules of every source, link and sink",
+				      cause, why);
+	else if (cpu >= 0 && !source)
+		err = 0;
 	else
-		err = tw_event_refuse(tw, -ENXIO, "%s; use -C %*pbl, or taskset with --per-thread",
-				      cause, cpumask_pr_args(usable));
+		err = tw_event_refuse(tw, -ENXIO,
+				      "%s%s; use -C %*pbl, or taskset with --per-thread", cause,
+				      why, cpumask_pr_args(usable));
 	free_cpumask_var(usable);
 	return err;
 }
@@ -171,11 +212,6 @@ static int tw_event_add_path(struct tw_event *tw, unsigned int cpu, struct tw_de
 			tw, -ENOSPC,
 			"%s has no trace ID left for CPU %u, as a sink serves at most %d CPUs; choose fewer with -C, or use taskset with --per-thread",
 			conflict.device, cpu, TW_NR_IDS);
-	if (!err && !TW_HAVE_HW_ID && path->trace_id != tw_id_legacy(cpu))
-		err = tw_event_refuse(
-			tw, -ENOSPC,
-			"this kernel cannot tell perf the trace ID of CPU %u; choose among CPUs 0-%d with -C, or use taskset with --per-thread",
-			cpu, TW_ID_LEGACY_CPUS - 1);
 	return err;
 }
 
@@ -189,23 +225,32 @@ static void tw_event_put_paths(struct tw_event *tw)
 }
 
 /* Stock perf keeps one format and one map of IDs for a per-thread recording, whatever the sink. */
-static void tw_event_warn_of_mixed_sinks(const struct tw_event *tw)
+static const char *tw_event_why_perf_cannot_decode(const struct tw_event *tw)
 {
 	DECLARE_BITMAP(seen, TW_ID_END) = {};
-	bool raw = false, repeated = false;
+	bool raw = false;
 
 	for (unsigned int i = 0; i < tw->nr_slots; i++) {
 		const struct tw_path *path = tw->slots[i].path;
 
 		if (path && tw_sink_has(tw_path_sink(path), TW_SINK_RAW))
 			raw = true;
+		else if (path && !TW_HAVE_HW_ID &&
+			 path->trace_id != tw_id_legacy(tw_path_cpu(path)))
+			return "this kernel's perf knows only the trace IDs of CPUs 0-47";
 		else if (path && __test_and_set_bit(path->trace_id, seen))
-			repeated = true;
+			return "trace IDs repeat across sinks";
 	}
-	if (repeated || (raw && !bitmap_empty(seen, TW_ID_END)))
-		tw_log("perf event of %s: %s, so stock perf may not decode it; narrow the CPUs with taskset, drop --per-thread, or decode with tracewell",
-		       tw->name,
-		       repeated ? "trace IDs repeat across sinks" : "only some CPUs have a TRBE");
+	return raw && !bitmap_empty(seen, TW_ID_END) ? "only some CPUs have a TRBE" : NULL;
+}
+
+static void tw_event_warn_of_perf(const struct tw_event *tw)
+{
+	const char *cause = tw_event_why_perf_cannot_decode(tw);
+
+	if (cause)
+		tw_log("perf event of %s: %s, so stock perf may not decode it; use taskset or -C, or decode with tracewell",
+		       tw->name, cause);
 }
 
 /* Creates all the event's paths or none. */
@@ -215,7 +260,7 @@ static int tw_event_try_paths(struct tw_event *tw, const struct tw_owner *owner,
 	u32 sink_id = tw_attr_sink_id(&event->attr);
 	struct tw_device *named = NULL;
 	unsigned int cpu, count = 0;
-	int err;
+	int stranded, err;
 
 	guard(mutex)(&tw_mutex);
 	if (sink_id) {
@@ -229,8 +274,11 @@ static int tw_event_try_paths(struct tw_event *tw, const struct tw_owner *owner,
 	err = tw_event_check_exclusive(tw);
 	if (err)
 		return err;
+	stranded = tw_event_stranded_cpu(event);
+	if (stranded >= 0)
+		return tw_event_check_pathless(tw, stranded, named);
 
-	for_each_cpu(cpu, event->cpu < 0 ? &event->hw.target->cpus_mask : cpumask_of(event->cpu)) {
+	for_each_cpu(cpu, tw_event_cpus(event)) {
 		struct tw_device *sink = cpu_possible(cpu) ? tw_event_find_sink(cpu, named) : NULL;
 
 		if (!sink)
@@ -242,9 +290,10 @@ static int tw_event_try_paths(struct tw_event *tw, const struct tw_owner *owner,
 		}
 		count++;
 	}
-	if (!count)
-		return tw_event_refuse_unreachable(tw, named);
-	tw_event_warn_of_mixed_sinks(tw);
+	err = count ? 0 : tw_event_check_pathless(tw, event->cpu, named);
+	if (err)
+		return err;
+	tw_event_warn_of_perf(tw);
 	list_add(&tw->node, &tw_events);
 	return 0;
 }
@@ -269,7 +318,7 @@ static int tw_event_create_paths(struct tw_event *tw, const struct tw_owner *own
 static int tw_event_confine(struct tw_event *tw)
 {
 	struct tw_config *config = &tw->config;
-	bool sees_guests = tw_any_level(config->guest) || config->options & BIT(TW_BIT_CONTEXTID1);
+	bool sees_guests = tw_any_level(config->guest);
 	bool vhe = is_kernel_in_hyp_mode();
 	const char *cause = NULL;
 	int err = tw_confine_config(config, vhe, vhe && sees_guests && perfmon_capable(), &cause);
@@ -316,6 +365,16 @@ static int tw_event_join_recording(struct tw_event *tw, const struct tw_owner *o
 	if (!tw->opened->hw.target)
 		return tw_event_refuse(tw, -EINVAL,
 				       "a whole CPU cannot wait; leave out wait, or -a and -C");
+	if (!TW_HAVE_GUEST_WORK && tw_any_level(tw->config.guest)) {
+		/* After EINVAL, perf would try again without the modifier, and get the host. */
+		if (tw_attr_insists_on_waiting(&tw->opened->attr))
+			return tw_event_refuse(
+				tw, -ENXIO,
+				"this kernel's KVM cannot make a guest wait; leave out wait, or use the H modifier");
+		tw_log("perf event of %s does not wait for perf, since this kernel's guests cannot; use the H modifier",
+		       tw->name);
+		return 0;
+	}
 	tw->recording = tw_recording_get(owner, tw_cpu_retry);
 	if (!tw->recording)
 		return -ENOMEM;
@@ -530,12 +589,10 @@ static void tw_pmu_nothing_to_do(struct perf_event *event)
 {
 }
 
-static struct attribute *tw_pmu_no_attrs[] = { NULL };
-
 static const struct attribute_group *tw_pmu_groups[] = {
 	&tw_format_group,
 	&tw_events_group,
-	&(const struct attribute_group){ .name = SINKS_FOLDER, .attrs = tw_pmu_no_attrs },
+	&tw_sinks_group,
 	NULL,
 };
 
@@ -560,57 +617,10 @@ struct pmu tw_pmu = {
 };
 EXPORT_SYMBOL_IF_KUNIT(tw_pmu);
 
-/* The PMU's folder has a link to each source, and a file with the ID of each sink. */
-
-static ssize_t tw_pmu_sink_id_show(struct device *dev, struct device_attribute *attr, char *buf)
-{
-	const struct tw_device *sink = container_of(attr, struct dev_ext_attribute, attr)->var;
-
-	return sysfs_emit(buf, "%#x\n", sink->sink_id);
-}
-
-static const char *tw_pmu_link_name(const struct tw_device *source, char *name)
-{
-	snprintf(name, CPU_LINK_SIZE, "cpu%u", source->component.cpu);
-	return name;
-}
-
-static int tw_pmu_add_device(struct tw_device *device)
-{
-	struct dev_ext_attribute *file;
-	char name[CPU_LINK_SIZE];
-
-	if (device->component.source)
-		return sysfs_create_link(&tw_pmu.dev->kobj, &device->dev.kobj,
-					 tw_pmu_link_name(device, name));
-	if (!device->component.sink)
-		return 0;
-	file = devm_kzalloc(&device->dev, sizeof(*file), GFP_KERNEL);
-	if (!file)
-		return -ENOMEM;
-	sysfs_attr_init(&file->attr.attr);
-	file->attr.attr.name = tw_name(device);
-	file->attr.attr.mode = 0444;
-	file->attr.show = tw_pmu_sink_id_show;
-	file->var = device;
-	return sysfs_add_file_to_group(&tw_pmu.dev->kobj, &file->attr.attr, SINKS_FOLDER);
-}
-
-static void tw_pmu_remove_device(struct tw_device *device)
-{
-	char name[CPU_LINK_SIZE];
-
-	if (device->component.source)
-		sysfs_remove_link(&tw_pmu.dev->kobj, tw_pmu_link_name(device, name));
-	else if (device->component.sink)
-		sysfs_remove_file_from_group(&tw_pmu.dev->kobj,
-					     &(struct attribute){ .name = tw_name(device) },
-					     SINKS_FOLDER);
-}
-
 const struct tw_client tw_pmu_client = {
-	.add = tw_pmu_add_device,
-	.remove = tw_pmu_remove_device,
+	.add = tw_folder_add_device,
+	.remove = tw_folder_remove_device,
+	.online = tw_folder_add_stand_ins,
 	.suspend = tw_cpu_restart_all,
 	.resume = tw_cpu_restart_all,
 	.idle = tw_cpu_idle,
@@ -627,6 +637,8 @@ int __init tw_pmu_init(void)
 	err = perf_pmu_register(&tw_pmu, "cs_etm", -1);
 	if (err)
 		tw_cpu_exit();
+	else
+		tw_folder_init(&tw_pmu.dev->kobj);
 	return err;
 }
 

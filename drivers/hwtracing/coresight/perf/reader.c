@@ -14,20 +14,8 @@
 VISIBLE_IF_KUNIT struct page *tw_reader_get_control_page(struct perf_event *event,
 							 size_t *data_size)
 {
-	struct vm_area_struct *vma;
-
 	KUNIT_STATIC_STUB_REDIRECT(tw_reader_get_control_page, event, data_size);
-	for (vma = find_vma(current->mm, 0); vma; vma = find_vma(current->mm, vma->vm_end)) {
-		struct page *page;
-
-		if (!vma->vm_file || vma->vm_file->private_data != event || vma->vm_pgoff)
-			continue;
-		*data_size = vma->vm_end - vma->vm_start - PAGE_SIZE;
-		page = perf_get_first_page(vma);
-		if (page)
-			return page;
-	}
-	return NULL;
+	return perf_get_control_page(event, data_size);
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_reader_get_control_page);
 

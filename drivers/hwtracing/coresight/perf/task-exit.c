@@ -73,7 +73,7 @@ static void tw_task_exit_write(struct tw_event *tw)
 	}
 	local_irq_enable();
 	/* If another thread closes the event, the perf core is past waiting for this wake-up. */
-	irq_work_sync(&tw->opened->pending_irq);
+	irq_work_sync(perf_wakeup_work(tw->opened));
 }
 
 static void tw_task_exit_work(struct callback_head *work)

@@ -319,7 +319,7 @@ static void tw_caller_end_call(struct tw_caller *caller)
 	struct perf_event_context *pinned = xchg(&caller->pinned, NULL);
 
 	if (pinned)
-		local_dec(perf_no_switch_fast(pinned));
+		perf_pin_context(pinned, false);
 	WRITE_ONCE(caller->start, 0);
 	WRITE_ONCE(caller->address, 0);
 }
@@ -374,7 +374,7 @@ static void tw_caller_wait(struct callback_head *work)
 	while (tw_caller_must_wait(caller) && time_before(jiffies, deadline) &&
 	       !fatal_signal_pending(current)) {
 		set_current_state(TASK_KILLABLE | TASK_NOLOAD | TASK_FREEZABLE);
-		schedule_timeout(1);
+		schedule_freezable(1);
 	}
 	/* The CPUs would notice only at their next try. */
 	tw_cpu_tick_all(caller->trigger);
@@ -465,7 +465,7 @@ static void tw_caller_enter(struct tw_caller *caller, struct perf_event *leader,
 	if (address >= TASK_SIZE || !IS_ALIGNED(address, AARCH64_INSN_SIZE))
 		return;
 	/* The perf core would otherwise hand these events to the next task that has the same. */
-	local_inc(perf_no_switch_fast(leader->ctx));
+	perf_pin_context(leader->ctx, true);
 	WRITE_ONCE(caller->pinned, leader->ctx);
 	caller->sp = regs->sp;
 	WRITE_ONCE(caller->address, address);

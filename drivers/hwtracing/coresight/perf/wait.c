@@ -234,7 +234,7 @@ static void tw_waiter_sleep(struct tw_waiter *waiter)
 			set_current_state(TASK_KILLABLE | TASK_NOLOAD | TASK_FREEZABLE_UNSAFE);
 		raw_spin_unlock_irq(&recording->sleep_lock);
 		if (!woken)
-			schedule();
+			schedule_freezable(MAX_SCHEDULE_TIMEOUT);
 	} while (!woken);
 }
 

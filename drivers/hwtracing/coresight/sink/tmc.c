@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds TMCs and CATUs, and tells their kinds apart. */
+/* Finds TMCs and their helpers, and tells their kinds apart. */
 #include <linux/bitfield.h>
 #include <linux/module.h>
 #include <linux/tracewell/driver.h>
 
 #include "tmc.h"
+
+#define PERIPHID_PART GENMASK(11, 0)
 
 #define PART_SOC400_TMC 0x961
 #define PART_SOC600_ETR 0x9e8
@@ -44,7 +46,9 @@ static int tw_tmc_probe(const struct tw_io *io, const void *data)
 
 	if (!io->base)
 		return dev_err_probe(io->dev, -EINVAL, "firmware gives it no registers\n");
-	part = tw_part_number(io);
+	if (data)
+		return tw_ctcu_probe(io, data);
+	part = tw_peripheral_id(io) & PERIPHID_PART;
 	switch (part) {
 	case PART_SOC400_TMC:
 	case PART_SOC600_ETR:
@@ -66,6 +70,14 @@ static const struct amba_id amba_ids[] = {
 };
 MODULE_DEVICE_TABLE(amba, amba_ids);
 
+static const struct ctcu_layout sa8775p_ctcu = { .filters = 0xf8, .nr_etrs = 2 };
+
+static const struct of_device_id ctcu_ids[] = {
+	{ .compatible = "qcom,sa8775p-ctcu", .data = &sa8775p_ctcu },
+	{},
+};
+MODULE_DEVICE_TABLE(of, ctcu_ids);
+
 static const struct acpi_device_id acpi_ids[] = { { "ARMHC97C" },
 						  { "ARMHC501" },
 						  { "ARMHC9CA" },
@@ -75,6 +87,7 @@ MODULE_DEVICE_TABLE(acpi, acpi_ids);
 static struct tw_driver tmc_driver = {
 	.name = "tracewell-tmc",
 	.amba_ids = amba_ids,
+	.of_ids = ctcu_ids,
 	.acpi_ids = acpi_ids,
 	.probe = tw_tmc_probe,
 };

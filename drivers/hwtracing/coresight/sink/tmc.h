@@ -103,6 +103,14 @@ int tw_etr_describe(struct tmc *tmc, struct tw_component *component);
 /* catu.c */
 int tw_catu_probe(const struct tw_io *io);
 
+/* ctcu.c. The filters of a CTCU's ETRs follow one another. */
+struct ctcu_layout {
+	u32 filters;
+	unsigned int nr_etrs;
+};
+
+int tw_ctcu_probe(const struct tw_io *io, const struct ctcu_layout *layout);
+
 /* Writes a register unless it has that value, as most do at a context switch. */
 static inline void tw_tmc_set(struct tmc *tmc, enum tmc_setting setting, u32 value)
 {

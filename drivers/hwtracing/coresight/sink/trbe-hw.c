@@ -12,6 +12,10 @@
 
 #define MAX_ALIGNMENT SZ_2K
 
+/* Polls come often enough for 1 GB of trace a second, if the window is not tiny. */
+#define POLL_NS_PER_BYTE 1
+#define MIN_POLL_DELAY	 (20 * NSEC_PER_USEC)
+
 /* The class of a stop that no fault caused. */
 #define TRBSR_EC_MANAGED 0
 
@@ -171,4 +175,43 @@ void tw_trbe_service(struct trbe *trbe)
 		return;
 	tw_trbe_hw_disable();
 	tw_trbe_clear_status();
+}
+
+/* Without an interrupt */
+
+static int tw_trbe_start_polled(void *priv, struct tw_buffer *window)
+{
+	struct trbe *trbe = priv;
+
+	trbe->poll_delay = window->is_persistent ?
+				   NSEC_PER_SEC :
+				   clamp_t(u64,
+					   (window->size - window->watermark) * POLL_NS_PER_BYTE,
+					   MIN_POLL_DELAY, NSEC_PER_MSEC);
+	tw_cpu_timer_start(&trbe->timer, trbe->poll_delay);
+	return tw_trbe_start(trbe, window);
+}
+
+static int tw_trbe_restore_polled(void *priv, struct tw_buffer *window)
+{
+	struct trbe *trbe = priv;
+
+	tw_cpu_timer_start(&trbe->timer, trbe->poll_delay);
+	return tw_trbe_restore(trbe, window);
+}
+
+const struct tw_sink_ops tw_trbe_polled_ops = {
+	.start = tw_trbe_start_polled,
+	.stop = tw_trbe_stop,
+	.save = tw_trbe_save,
+	.restore = tw_trbe_restore_polled,
+};
+
+/* The timer runs out once the unit has stopped. */
+void tw_trbe_poll(struct trbe *trbe)
+{
+	if (tw_trbe_interrupts())
+		tw_trbe_service(trbe);
+	else if (read_sysreg_s(SYS_TRBLIMITR_EL1) & TRBLIMITR_EL1_E)
+		tw_cpu_timer_start(&trbe->timer, trbe->poll_delay);
 }

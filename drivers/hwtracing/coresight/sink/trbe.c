@@ -18,6 +18,16 @@ static irqreturn_t tw_trbe_interrupt(int irq, void *unused)
 	return IRQ_HANDLED;
 }
 
+static void tw_trbe_tick(void)
+{
+	tw_trbe_poll(this_cpu_ptr(&tw_trbes));
+}
+
+static void tw_trbe_destroy_timer(void *timer)
+{
+	tw_cpu_timer_destroy(timer);
+}
+
 static void tw_trbe_silence(void *unused)
 {
 	struct trbe *trbe = this_cpu_ptr(&tw_trbes);
@@ -57,21 +67,23 @@ static const char *tw_trbe_describe(struct tw_component *component)
 	return unusable;
 }
 
-static int tw_trbe_add_sink(struct device *dev, unsigned int cpu)
+static int tw_trbe_add_sink(struct device *dev, unsigned int cpu, bool polled)
 {
 	struct trbe *trbe = per_cpu_ptr(&tw_trbes, cpu);
 	const struct tw_component component = {
 		.prefix = "trbe",
 		.priv = trbe,
 		.cpu = cpu,
-		.sink = &tw_trbe_ops,
+		.sink = polled ? &tw_trbe_polled_ops : &tw_trbe_ops,
 		.rank = TW_SINK_CPU,
 		.caps = TW_SINK_PER_CPU | TW_SINK_RAW | TW_SINK_VIRTUAL_WINDOW |
-			TW_SINK_STOPPED_BY_KVM,
+			(KVM_STOPS_TRBE ? TW_SINK_STOPPED_BY_KVM : 0),
 		.handle = &trbe->sink,
 	};
 
-	return tw_register_on_cpu(dev, &component, tw_trbe_describe);
+	tw_cpu_timer_init(&trbe->timer, cpu, tw_trbe_tick);
+	return devm_add_action(dev, tw_trbe_destroy_timer, &trbe->timer) ?:
+		       tw_register_on_cpu(dev, &component, tw_trbe_describe);
 }
 
 static int tw_trbe_probe(struct platform_device *pdev)
@@ -83,7 +95,7 @@ static int tw_trbe_probe(struct platform_device *pdev)
 	if (err)
 		return err;
 	for_each_cpu(cpu, irq->cpus)
-		err = err ?: tw_trbe_add_sink(&pdev->dev, cpu);
+		err = err ?: tw_trbe_add_sink(&pdev->dev, cpu, !irq->number);
 	return err;
 }
 
@@ -103,6 +115,7 @@ static struct tw_cpu_driver tw_trbe_driver = {
 		.probe = tw_trbe_probe,
 	},
 	.unit = "TRBE",
+	.kind = TW_UNIT_TRBE,
 	.irq_name = KBUILD_MODNAME,
 	.madt_offset = TW_MADT_TRBE,
 	.handler = tw_trbe_interrupt,

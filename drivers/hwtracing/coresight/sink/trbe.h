@@ -3,6 +3,7 @@
 #define _TW_TRBE_H
 
 #include <linux/tracewell/coresight.h>
+#include <linux/tracewell/cpu-timer.h>
 
 /* What an erratum does, and so what is done about it. */
 enum trbe_flaw {
@@ -26,6 +27,8 @@ struct trbe_registers {
  * @refusal: names that erratum
  * @sink: the handle for tw_sink_interrupt()
  * @saved: its registers during deep idle
+ * @timer: stands in for an interrupt that is not known
+ * @poll_delay: of @timer, for the window that the unit fills
  */
 struct trbe {
 	size_t alignment;
@@ -34,15 +37,18 @@ struct trbe {
 	char refusal[40];
 	struct tw_device *sink;
 	struct trbe_registers saved;
+	struct tw_cpu_timer timer;
+	u64 poll_delay;
 };
 
 /* trbe-errata.c */
 void tw_trbe_apply_errata(struct trbe *trbe, u32 midr);
 
 /* trbe-hw.c: all run on the unit's CPU */
-extern const struct tw_sink_ops tw_trbe_ops;
+extern const struct tw_sink_ops tw_trbe_ops, tw_trbe_polled_ops;
 const char *tw_trbe_identify(struct trbe *trbe);
 bool tw_trbe_interrupts(void);
 void tw_trbe_service(struct trbe *trbe);
+void tw_trbe_poll(struct trbe *trbe);
 
 #endif

@@ -8,9 +8,9 @@
 #define SYNC_PERIOD_LOG2     12 /* of the bytes between sync points */
 #define LEAST_SYNC_LOG2	     8
 #define DEFAULT_CC_THRESHOLD 256
-/* Exceptions and sync points bring timestamps too. This is the period of those in between. */
-#define TIMESTAMP_PERIOD_CYCLES 4096
-#define CONTEXT_ID_BYTES	4
+/* Exceptions and sync points bring timestamps too. Those in between come each 4096 cycles. */
+#define DEFAULT_TIMESTAMP_INTERVAL 13
+#define CONTEXT_ID_BYTES	   4
 
 /* The parts of a burst's phase. Both are 0 when a burst begins. */
 #define PHASE_CYCLES	  GENMASK(15, 0)
@@ -63,6 +63,9 @@ const char *tw_etm4_check(const struct etm4_features *features, const struct tw_
 		return "has no return stack; leave out retstack";
 	if (tw_etm4_wants(config, TW_BIT_TIMESTAMP) && !(idr[0] & TRCIDR0_TSSIZE))
 		return "has no timestamps; use timestamp=0";
+	if (config->timestamp_interval && config->timestamp_interval != TW_SYNC_TIMESTAMPS &&
+	    !tw_etm4_nr_counters(features))
+		return "has no counter to pace timestamps; leave out timestamp_interval";
 	if (tw_etm4_wants(config, TW_BIT_CONTEXTID1) &&
 	    FIELD_GET(TRCIDR2_CIDSIZE, idr[2]) != CONTEXT_ID_BYTES)
 		return "cannot trace CONTEXTIDR_EL1; use contextid=0";
@@ -155,9 +158,13 @@ static void tw_etm4_count_cycles(struct etm4_program *program, u16 period, u16 e
 			    period - 1 - elapsed);
 }
 
-static void tw_etm4_compile_timestamps(struct etm4_program *program)
+static void tw_etm4_compile_timestamps(const struct tw_config *config, struct etm4_program *program)
 {
-	tw_etm4_count_cycles(program, TIMESTAMP_PERIOD_CYCLES, 0);
+	unsigned int interval = config->timestamp_interval ?: DEFAULT_TIMESTAMP_INTERVAL;
+
+	if (interval == TW_SYNC_TIMESTAMPS)
+		return;
+	tw_etm4_count_cycles(program, BIT(interval - 1), 0);
 	program->tsctlr = RESOURCE_COUNTER(0);
 }
 
@@ -221,7 +228,7 @@ void tw_etm4_compile(const struct etm4_features *features, const struct tw_confi
 	if (config->burst_cycles)
 		tw_etm4_compile_bursts(config, program);
 	else if (tw_etm4_wants(config, TW_BIT_TIMESTAMP) && tw_etm4_nr_counters(features))
-		tw_etm4_compile_timestamps(program);
+		tw_etm4_compile_timestamps(config, program);
 	tw_etm4_compile_filters(config, excluded, program);
 }
 EXPORT_SYMBOL_IF_KUNIT(tw_etm4_compile);

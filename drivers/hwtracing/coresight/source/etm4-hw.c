@@ -55,9 +55,22 @@ static const struct midr_range misreport_ccitmin[] = {
 	{},
 };
 
-static bool tw_etm4_cpu_has(unsigned int dfr0_shift)
+/* The ETM of HiSilicon's Hip08 overflows unless its core commits instructions more slowly. */
+#define HIP08_PERIPHID	      0xb6d01
+#define HIP08_COMMIT	      sys_reg(3, 1, 15, 2, 5)
+#define HIP08_COMMIT_SLOWDOWN GENMASK_ULL(13, 12)
+
+static void tw_etm4_slow_core(const struct etm4 *etm, bool slow)
 {
-	return cpuid_feature_extract_unsigned_field(read_sysreg(id_aa64dfr0_el1), dfr0_shift);
+	if (unlikely(etm->slows_core))
+		write_sysreg_s(u64_replace_bits(read_sysreg_s(HIP08_COMMIT), slow,
+						HIP08_COMMIT_SLOWDOWN),
+			       HIP08_COMMIT);
+}
+
+static bool tw_etm4_cpu_has(u64 dfr0_field)
+{
+	return read_sysreg(id_aa64dfr0_el1) & dfr0_field;
 }
 
 /* A power-down sets both locks again, so each claim begins here. */
@@ -92,19 +105,20 @@ const char *tw_etm4_identify(struct etm4 *etm)
 	struct etm4_features *features = &etm->features;
 	const struct tw_io *io = &etm->io;
 
-	if (!io->base && !tw_etm4_cpu_has(ID_AA64DFR0_EL1_TraceVer_SHIFT))
+	if (!io->base && !tw_etm4_cpu_has(ID_AA64DFR0_EL1_TraceVer_MASK))
 		return "it has none, though firmware says so";
 	etm->devarch = tw_read(io, TW_DEVARCH);
 	if ((etm->devarch & TRCDEVARCH_ID) != TRCDEVARCH_ETM4 && !tw_is_ete(etm))
 		return "TRCDEVARCH shows no ETMv4 or ETE; check the firmware's address and its power";
 	etm->has_os_lock = (tw_read(io, TRCOSLSR) & TRCOSLSR_OSLM) == TRCOSLSR_OSLM_TRACE;
-	features->has_trfcr = tw_etm4_cpu_has(ID_AA64DFR0_EL1_TraceFilt_SHIFT);
+	features->has_trfcr = tw_etm4_cpu_has(ID_AA64DFR0_EL1_TraceFilt_MASK);
 
 	tw_etm4_unlock(etm);
 	for (unsigned int n = 0; n < 8; n++)
 		features->idr[n] = tw_read(io, TRCIDR(n));
 	features->idr[8] = tw_read(io, TRCIDR8);
 	etm->authstatus = tw_read(io, TW_AUTHSTATUS);
+	etm->slows_core = io->base && tw_peripheral_id(io) == HIP08_PERIPHID;
 	tw_lock(io);
 
 	features->kernel_at_el2 = is_kernel_in_hyp_mode();
@@ -263,6 +277,7 @@ static int tw_etm4_disable(void *priv, struct tw_config *config)
 		return 0;
 	err = tw_etm4_stop(etm) ?: tw_etm4_check_allowed(etm);
 	tw_etm4_request_power(etm, false);
+	tw_etm4_slow_core(etm, false);
 	if (err) {
 		tw_etm4_disclaim(etm);
 		return err;
@@ -278,6 +293,7 @@ static int tw_etm4_start(struct etm4 *etm)
 	int err;
 
 	tw_etm4_request_power(etm, true);
+	tw_etm4_slow_core(etm, true);
 	if (tw_is_ete(etm))
 		tw_write(&etm->io, TRCRSR, TRCRSR_TA);
 	/* The filters are the CPU's, which can lose them while the unit keeps its power. */

@@ -10,6 +10,8 @@
 /* Whoever made it, a CoreSight component has a JEDEC identity. TRCDEVARCH tells the rest. */
 #define PERIPHID_JEDEC BIT(19)
 
+static bool tw_etm4_any_probed;
+
 static ssize_t cpu_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	const struct etm4 *etm = dev_get_drvdata(dev);
@@ -79,8 +81,9 @@ static int tw_etm4_probe(const struct tw_io *io, const void *data)
 {
 	struct tw_component component = { .source = &tw_etm4_ops, .groups = groups };
 	struct etm4 *etm = devm_kzalloc(io->dev, sizeof(*etm), GFP_KERNEL);
-	int cpu = tw_firmware_cpu(io->dev);
+	int cpu = dev_fwnode(io->dev) ? tw_firmware_cpu(io->dev) : to_platform_device(io->dev)->id;
 
+	WRITE_ONCE(tw_etm4_any_probed, true);
 	if (!etm)
 		return -ENOMEM;
 	if (cpu < 0)
@@ -121,7 +124,7 @@ static const struct of_device_id sysreg_ids[] = {
 };
 MODULE_DEVICE_TABLE(of, sysreg_ids);
 
-static const struct acpi_device_id acpi_ids[] = { { "ARMHC500" }, {} };
+static const struct acpi_device_id acpi_ids[] = { { ETM4_ACPI_ID }, {} };
 MODULE_DEVICE_TABLE(acpi, acpi_ids);
 
 static struct tw_driver etm4_driver = {
@@ -132,7 +135,28 @@ static struct tw_driver etm4_driver = {
 	.recognizes = tw_etm4_recognizes,
 	.probe = tw_etm4_probe,
 };
-module_tw_driver(etm4_driver);
+
+static void tw_etm4_exit(void)
+{
+	tw_driver_unregister(&etm4_driver, THIS_MODULE);
+	tw_etm4_remove_devices();
+}
+module_exit(tw_etm4_exit);
+
+static int __init tw_etm4_init(void)
+{
+	int err = tw_driver_register(&etm4_driver, THIS_MODULE);
+
+	if (err)
+		return err;
+	err = tw_etm4_add_acpi_devices();
+	if (!err && !READ_ONCE(tw_etm4_any_probed))
+		err = tw_etm4_add_undescribed_devices(etm4_driver.name);
+	if (err)
+		tw_etm4_exit();
+	return err;
+}
+module_init(tw_etm4_init);
 
 MODULE_DESCRIPTION("Tracewell CoreSight ETMv4 and ETE driver");
 MODULE_IMPORT_NS(TRACEWELL);

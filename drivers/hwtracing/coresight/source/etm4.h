@@ -4,6 +4,8 @@
 
 #include "etm4-config.h"
 
+#define ETM4_ACPI_ID "ARMHC500"
+
 /**
  * struct etm4 - a trace unit; only its own CPU touches its registers
  * @io: in memory or in system registers
@@ -13,6 +15,7 @@
  * @devarch: likewise
  * @has_os_lock: it has an OS lock of its own; the kernel keeps the CPU's clear
  * @requests_power: TRCPDCR is there, and safe to use
+ * @slows_core: the core would outrun it at full speed
  * @claimed: it was left claimed and programmed, and still is unless it has lost power
  * @config: what it was last asked for, while it is claimed
  * @program: what its registers hold, as far as that is known
@@ -25,6 +28,7 @@ struct etm4 {
 	u32 devarch;
 	bool has_os_lock;
 	bool requests_power;
+	bool slows_core;
 	bool claimed;
 	struct tw_config config;
 	struct etm4_program program;
@@ -40,6 +44,11 @@ static inline bool tw_is_ete(const struct etm4 *etm)
 {
 	return (etm->devarch & TRCDEVARCH_ID) == TRCDEVARCH_ETE;
 }
+
+/* etm4-devices.c */
+int tw_etm4_add_acpi_devices(void);
+int tw_etm4_add_undescribed_devices(const char *driver);
+void tw_etm4_remove_devices(void);
 
 /* etm4-hw.c */
 extern const struct tw_source_ops tw_etm4_ops;

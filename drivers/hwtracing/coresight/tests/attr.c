@@ -49,6 +49,44 @@ static void presets_choose_the_pause(struct kunit *test)
 	}
 }
 
+static void an_interval_needs_timestamps_and_no_bursts(struct kunit *test)
+{
+	struct perf_event_attr attr = { .config = 7 << 4 };
+	struct tw_config config;
+
+	expect_cause(test, tw_attr_to_config(&attr, &config), "add timestamp");
+	attr.config |= BIT(28);
+	KUNIT_ASSERT_NULL(test, tw_attr_to_config(&attr, &config));
+	KUNIT_EXPECT_EQ(test, config.timestamp_interval, 7);
+	attr.config2 = 0xafd0ULL << 32;
+	expect_cause(test, tw_attr_to_config(&attr, &config), "autofdo");
+}
+
+static void an_old_perf_gets_the_register_with_the_thread(struct kunit *test)
+{
+	static const struct {
+		bool vhe, privileged, guest;
+		u32 asked, given;
+	} rows[] = {
+		{ false, true, false, BIT(14), BIT(14) },
+		{ true, false, false, BIT(14), BIT(15) },
+		{ true, false, false, BIT(14) | BIT(15), BIT(15) },
+		{ true, false, true, BIT(14), BIT(15) },
+		{ true, true, true, BIT(14), BIT(14) | BIT(15) },
+	};
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct tw_config config = { rows[i].asked, .host.kernel = true,
+					    .guest.kernel = rows[i].guest };
+		const char *cause = NULL;
+
+		KUNIT_EXPECT_EQ(test,
+				tw_confine_config(&config, rows[i].vhe, rows[i].privileged, &cause),
+				0);
+		KUNIT_EXPECT_EQ(test, config.options, rows[i].given);
+	}
+}
+
 static void guests_need_vhe_and_privilege(struct kunit *test)
 {
 	static const struct {
@@ -61,7 +99,7 @@ static void guests_need_vhe_and_privilege(struct kunit *test)
 		{ true, true, false, BIT(14) },
 		{ true, false, true, 0, 0, "CAP_PERFMON" },
 		{ true, false, false, 0, -EACCES, "CAP_PERFMON" },
-		{ true, false, true, BIT(14), -EACCES, "CONTEXTIDR_EL1" },
+		{ true, false, false, BIT(14), -EACCES, "CAP_PERFMON" },
 		{ false, true, true, BIT(14), 0, "VHE" },
 		{ false, true, false, 0, -ENXIO, "VHE" },
 	};
@@ -114,7 +152,7 @@ static void nothing_is_dropped_in_silence(struct kunit *test)
 		{ { .config = 1 }, "preset" },
 		{ { .config2 = BIT_ULL(32) }, "configid" },
 		{ { .config = 10, .config2 = 0xafd0ULL << 32 }, "1 to 9" },
-		{ { .config = BIT(4) }, "unknown" },
+		{ { .config = BIT(9) }, "unknown" },
 		{ { .config = BIT_ULL(40) }, "unknown" },
 		{ { .config1 = 8 }, "unknown" },
 		{ { .config1 = 5 }, "unknown" },
@@ -190,6 +228,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(range_ends_at_its_last_byte),
 	KUNIT_CASE(trace_waits_only_for_a_start_filter),
 	KUNIT_CASE(presets_choose_the_pause),
+	KUNIT_CASE(an_interval_needs_timestamps_and_no_bursts),
+	KUNIT_CASE(an_old_perf_gets_the_register_with_the_thread),
 	KUNIT_CASE(guests_need_vhe_and_privilege),
 	KUNIT_CASE(bad_filters_are_refused),
 	{},

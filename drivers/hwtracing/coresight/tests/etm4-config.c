@@ -173,6 +173,23 @@ static void timestamps_use_a_counter_where_there_is_one(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, program->tsctlr, 0);
 }
 
+static void timestamps_have_the_interval_asked_for(struct kunit *test)
+{
+	static const u16 reloads[][2] = { { 0, 4095 }, { 1, 0 }, { 7, 63 }, { 14, 8191 } };
+	struct tw_config config = { .options = BIT(28) };
+	struct etm4_features counterless = full;
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(reloads); i++) {
+		config.timestamp_interval = reloads[i][0];
+		KUNIT_EXPECT_EQ(test, compile(test, &full, &config)->cntrldvr[0], reloads[i][1]);
+	}
+	counterless.idr[5] = 0;
+	KUNIT_EXPECT_NOT_NULL(test, tw_etm4_check(&counterless, &config));
+	config.timestamp_interval = 15;
+	KUNIT_EXPECT_NULL(test, tw_etm4_check(&counterless, &config));
+	KUNIT_EXPECT_EQ(test, compile(test, &full, &config)->tsctlr, 0);
+}
+
 static void ranges_take_pairs_of_comparators(struct kunit *test)
 {
 	struct tw_config config = {
@@ -220,6 +237,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(bursts_take_two_counters_and_keep_their_phase),
 	KUNIT_CASE(cycle_threshold_has_a_default_and_a_floor),
 	KUNIT_CASE(timestamps_use_a_counter_where_there_is_one),
+	KUNIT_CASE(timestamps_have_the_interval_asked_for),
 	KUNIT_CASE(ranges_take_pairs_of_comparators),
 	KUNIT_CASE(start_and_stop_take_one_comparator_each),
 	{},

@@ -61,6 +61,10 @@ enum tw_trigger_cause {
  * A piece of trace that does not fit into the AUX buffer comes in parts, perhaps in several buffers.
  * Joined in the order of their values, they are one piece, which ended at the first part's record.
  * The first may be empty. Trace has been lost if any part is missing.
+ *
+ * Where a module cannot write PERF_RECORD_AUX_OUTPUT_HW_ID, an empty record tells a CPU's trace ID in
+ * the top byte of its flags. Its value has the CPU, and the lower half of the sink's ID, which is unique.
+ * In a thread's buffer it also says that the records which follow are of that CPU.
  */
 #define TW_MARK_SHIFT	    52
 #define TW_MARK_MASK	    0xf
@@ -77,7 +81,14 @@ enum tw_mark {
 	TW_MARK_WAIT_TURN, /* for another recording to leave the path */
 	TW_MARK_PART,
 	TW_MARK_LAST_PART,
+	TW_MARK_TRACE_ID,
 };
+
+#define TW_MARK_ID_SHIFT     56
+#define TW_MARK_ID_CPU_SHIFT 16
+#define TW_MARK_ID(trace_id, cpu, sink_id)       \
+	((__u64)(trace_id) << TW_MARK_ID_SHIFT | \
+	 TW_MARK(TW_MARK_TRACE_ID, (cpu) << TW_MARK_ID_CPU_SHIFT | (__u16)(sink_id)))
 
 /* The configid of cs_etm/autofdo/, which traces in bursts. It lies in config2's upper half. */
 #define TW_CONFIG_AUTOFDO 0xafd0
