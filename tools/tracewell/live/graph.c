@@ -9,11 +9,13 @@ static const struct {
 	{ "etm", "source" },
 	{ "ete", "source" },
 	{ "funnel", "funnel" },
+	{ "traceNoc", "funnel" },
 	{ "replicator", "replicator" },
 	{ "tmc_etb", "sink", SINK_SRAM },
 	{ "tmc_etf", "sink", SINK_SRAM },
 	{ "etb", "sink", SINK_SRAM },
 	{ "tmc_etr", "sink", SINK_MEMORY },
+	{ "ultra_smb", "sink", SINK_MEMORY },
 	{ "trbe", "sink", SINK_OF_CPU },
 	{ "", "other" },
 };
@@ -29,6 +31,10 @@ static void graph_add_device(struct graph *graph, const char *path)
 	device->kind = kinds[i].kind;
 	device->rank = kinds[i].rank;
 	device->cpu = (int)file_number(UNKNOWN, "%s/cpu", path);
+	device->undriven = file_first_line("%s/undriven", path) ?: xstrdup("");
+	/* An ETR cannot do without its helper. */
+	if (*device->undriven && device->rank == SINK_MEMORY)
+		device->rank = NO_SINK;
 }
 
 static int has_name(const void *name, const void *device)
@@ -130,6 +136,7 @@ void graph_free(struct graph *graph)
 {
 	vec_for_each(device, &graph->devices) {
 		free(device->name);
+		free(device->undriven);
 		free(device->outputs.at);
 	}
 	free(graph->devices.at);

@@ -22,6 +22,7 @@ struct device {
 	char *name;
 	const char *kind;
 	enum sink_rank rank;
+	char *undriven; /* a block that follows it and has no driver, or "" */
 	int cpu; /* of a trace unit, else UNKNOWN */
 	struct device *default_sink; /* of a trace unit, if it reaches one */
 	DECLARE_VEC(struct wire) outputs;

@@ -15,6 +15,8 @@
 #define NOT_DESCRIBED  "not described by firmware"
 #define NOT_LOADED     "module not loaded"
 #define IN_TREE	       "in-tree driver bound"
+#define NO_DRIVER      "block has no driver"
+#define OLD_KERNEL     "old kernel"
 #define NOT_PERMITTED  "not permitted"
 #define KPTI_IS_ON     "KPTI is on"
 #define DEBUG_DENIED   "denied by firmware"

@@ -17,6 +17,8 @@
 #define GICC_TRBE_INTERRUPT 80
 #define OPEN_FOLDERS	    16
 
+#define ACPI_UNIT "/sys/bus/acpi/devices/ARMHC500:00"
+
 #define IMPLEMENTER_ARM 0x41
 #define DMI		"/sys/class/dmi/id"
 
@@ -56,22 +58,25 @@ const char *klog_find(const struct klog *log, const char *pattern)
 /* The names are compatible strings, ACPI IDs, and those of devices that Linux makes of the MADT. */
 static const struct {
 	const char *noun, *module;
-	const char *names[13];
+	const char *names[15];
 	size_t gicc_field;
 } kinds[NR_PARTS] = {
 	[PART_UNIT] = { "trace unit",
 			"tracewell-etm4",
-			{ "arm,coresight-etm4x", "arm,embedded-trace-extension", "ARMHC500" } },
+			{ "arm,coresight-etm4x", "arm,embedded-trace-extension", "ARMHC500",
+			  "platform:tracewell-etm4" } },
 	[PART_LINK] = { "link",
 			"tracewell-links",
 			{ "arm,coresight-dynamic-funnel", "arm,coresight-static-funnel",
 			  "arm,coresight-dynamic-replicator", "arm,coresight-static-replicator",
 			  "arm,coresight-funnel", "arm,coresight-replicator", "arm,coresight-tpiu",
-			  "ARMHC9FF", "ARMHC9FE", "ARMHC98D", "ARMHC985", "ARMHC979" } },
+			  "qcom,coresight-tnoc", "qcom,coresight-itnoc", "ARMHC9FF", "ARMHC9FE",
+			  "ARMHC98D", "ARMHC985", "ARMHC979" } },
 	[PART_TMC] = { "TMC",
 		       "tracewell-tmc",
-		       { "arm,coresight-tmc", "arm,coresight-catu", "ARMHC97C", "ARMHC501",
-			 "ARMHC9CA" } },
+		       { "arm,coresight-tmc", "arm,coresight-catu", "qcom,sa8775p-ctcu", "ARMHC97C",
+			 "ARMHC501", "ARMHC9CA" } },
+	[PART_SMB] = { "SMB", "tracewell-smb", { "HISI03A1" } },
 	[PART_TRBE] = { "TRBE",
 			"tracewell-trbe",
 			{ "arm,trace-buffer-extension", "arm,trbe" },
@@ -159,6 +164,8 @@ void parts_read(struct part parts[NR_PARTS])
 		};
 	}
 	read_devices(parts);
+	/* Before 6.6, only our driver makes devices of ACPI's system-register units. */
+	parts[PART_UNIT].described |= file_exists(ACPI_UNIT) && file_number(1, ACPI_UNIT "/status");
 	free(madt.data);
 }
 
@@ -227,6 +234,16 @@ static const char *hypervisor_sign(const struct klog *log)
 	return dmi_names_a_vm() ? "DMI names a virtual machine" : NULL;
 }
 
+static void read_cpu_units(struct cpu_units *units)
+{
+	units->known = file_exists(DRIVER_FILES "/cpus");
+	units->present[PART_UNIT] = file_cpus(DRIVER_FILES "/cpus/trace_unit");
+	units->present[PART_TRBE] = file_cpus(DRIVER_FILES "/cpus/trbe");
+	units->present[PART_SPE] = file_cpus(DRIVER_FILES "/cpus/spe");
+	units->withheld[PART_TRBE] = file_cpus(DRIVER_FILES "/cpus/withheld_trbe");
+	units->withheld[PART_SPE] = file_cpus(DRIVER_FILES "/cpus/withheld_spe");
+}
+
 void host_read(struct host *host, const struct klog *log)
 {
 	host->online = file_cpus(CPU_DEVICES "/online");
@@ -235,6 +252,7 @@ void host_read(struct host *host, const struct klog *log)
 
 		cpus_add(&model_of(host, midr)->cpus, cpu);
 	}
+	read_cpu_units(&host->units);
 	host->hypervisor_sign = hypervisor_sign(log);
 	/* The file says nothing of KPTI that KASLR or kpti=on forces on a safe CPU. */
 	host->kpti = file_mentions(WORDS("PTI"), CPU_DEVICES "/vulnerabilities/meltdown") ||

@@ -31,6 +31,7 @@ enum part_kind {
 	PART_UNIT,
 	PART_LINK,
 	PART_TMC,
+	PART_SMB,
 	PART_TRBE,
 	PART_SPE,
 	NR_PARTS,
@@ -57,9 +58,18 @@ struct cpu_model {
 	struct cpus cpus;
 };
 
+#define DRIVER_FILES "/sys/kernel/tracewell"
+
+/* The CPUs whose ID registers show a unit, as tracewell-common has read them. */
+struct cpu_units {
+	bool known;
+	struct cpus present[NR_PARTS], withheld[NR_PARTS];
+};
+
 struct host {
 	struct cpus online;
 	DECLARE_VEC(struct cpu_model) models;
+	struct cpu_units units;
 	const char *hypervisor_sign; /* NULL if there is none */
 	bool kpti; /* KPTI is known to be on; without the log it may go unnoticed */
 };

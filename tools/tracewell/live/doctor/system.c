@@ -113,6 +113,28 @@ static void check_options(struct doctor *doctor)
 			"The trace cannot tell threads apart. Record with --per-thread, or build the kernel with CONFIG_PID_IN_CONTEXTIDR.");
 }
 
+static void list_what_kernel_lacks(struct doctor *doctor)
+{
+	static const struct {
+		const char *name, *loss, *advice;
+	} features[] = {
+		{ "trace_id_records", "perf cannot learn trace IDs, and so decodes only CPUs 0-47",
+		  "tracewell decodes them all." },
+		{ "config3", "cc_threshold and SPE's inv_event_filter are not offered" },
+		{ "config4", "SPE's inv_data_src_filter is not offered" },
+		{ "aux_pause", "aux-action is not offered" },
+		{ "guest_waits", "a recording of guests cannot wait for its reader" },
+		{ "reserve_mem", "the flight recorder needs regions in the device tree" },
+		{ "perf_allow_kernel",
+		  "SPE's physical addresses, physical time and thread IDs need CAP_PERFMON" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
+		if (file_mentions(WORDS(features[i].name), DRIVER_FILES "/kernel_lacks"))
+			doctor_report(doctor, "kernel", NOTED, OLD_KERNEL, features[i].loss,
+				      features[i].advice);
+}
+
 bool doctor_check_kernel(struct doctor *doctor)
 {
 	const char *release = doctor_keep(file_first_line("/proc/sys/kernel/osrelease")) ?:
@@ -126,16 +148,17 @@ bool doctor_check_kernel(struct doctor *doctor)
 			      "Boot a kernel that is built with CONFIG_PERF_EVENTS.");
 		return false;
 	}
-	if (version != UNKNOWN && version < VERSION(6, 1))
+	if (version != UNKNOWN && version < VERSION(5, 10))
 		doctor_report(doctor, "kernel", FAILED, UNFIT_KERNEL,
 			      doctor_format("Linux %s is too old for Tracewell's modules", release),
-			      "Boot Linux 6.1 or later.");
+			      "Boot Linux 5.10 or later.");
 	else
 		doctor_report(doctor, "kernel", PASSED, NULL,
 			      doctor_format("Linux %s, %d KiB pages%s", release,
 					    getpagesize() / 1024,
 					    doctor->host.kpti ? ", KPTI" : ""));
 	check_options(doctor);
+	list_what_kernel_lacks(doctor);
 	return true;
 }
 
@@ -174,6 +197,11 @@ void doctor_check_perf(struct doctor *doctor)
 	if (version_of(version) == UNKNOWN)
 		doctor_report(doctor, "perf", UNDETERMINED, NULL,
 			      doctor_format("%s does not tell its version", path));
+	else if (version_of(version) < VERSION(5, 16))
+		doctor_report(
+			doctor, "perf", WARNED, OLD_PERF,
+			doctor_format("%s is version %s", path, version),
+			"It records, but cannot decode ETE or TRBE, and may miss the threads. Decode with tracewell.");
 	else if (version_of(version) < VERSION(6, 12))
 		doctor_report(
 			doctor, "perf", WARNED, OLD_PERF,

@@ -19,7 +19,6 @@
 #define TRIAL_CALLS 1000
 
 #define QUOTED_BYTES 300
-#define LEGACY_CPUS  48
 /* TRCAUTHSTATUS.NSNID: non-secure non-invasive debug is implemented, and disabled. */
 #define NSNID_DISABLED 2
 
@@ -247,27 +246,6 @@ static const char *new_refusal(struct doctor *doctor, size_t old_lines)
 	return klog_find(&news, "tracewell*perf*");
 }
 
-/*
- * Retries with the CPUs that an old kernel can record. Returns false if that limit was not the
- * cause.
- */
-static bool try_legacy_cpus(struct doctor *doctor, const struct cpus *cpus, const char *refusal)
-{
-	struct cpus first = {};
-
-	cpus_for_each(cpu, cpus)
-		if (cpu < LEGACY_CPUS)
-			cpus_add(&first, cpu);
-	if (!refusal || !strstr(refusal, "cannot tell perf the trace ID") ||
-	    first.count == cpus->count)
-		return false;
-	doctor_report(doctor, "coresight", WARNED, TOO_FEW_IDS,
-		      doctor_format("this kernel lets perf record only CPUs 0-%d", LEGACY_CPUS - 1),
-		      "Choose among them with perf record -C, or boot a newer kernel.");
-	doctor_try_coresight(doctor, &first, 0);
-	return true;
-}
-
 static void doctor_report_failure(struct doctor *doctor, const char *check,
 				  const struct trial *trial, const char *refusal)
 {
@@ -366,10 +344,8 @@ static void try_pmu(struct doctor *doctor, const char *pmu, const struct cpus *w
 		old_lines = doctor->log.lines.len;
 		trial_run(&trial, doctor->perf);
 		if (doctor_keep(trial.failure)) {
-			const char *refusal = new_refusal(doctor, old_lines);
-
-			if (!try_legacy_cpus(doctor, &cpus, refusal))
-				doctor_report_failure(doctor, check, &trial, refusal);
+			doctor_report_failure(doctor, check, &trial,
+					      new_refusal(doctor, old_lines));
 			return;
 		}
 		add_up(&trial_totals, &trial, exact);
