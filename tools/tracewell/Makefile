@@ -22,7 +22,7 @@ CHECKED := $(O)/sanitized
 
 FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -I. -Ilib -I../../include/uapi -Wall -Wextra -Wshadow \
 	-Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers
-LIBS = -lopencsd_c_api -lopencsd -liberty -lm $(shell $(PKG_CONFIG) --libs \
+LIBS = -lopencsd_c_api -lopencsd -liberty -lm -ldl $(shell $(PKG_CONFIG) --libs \
 	$(if $(LINK_STATIC),--static) libdw libelf libzstd zlib 2>/dev/null || echo -ldw -lelf -lzstd -lz)
 # Each is HEADER:LIBRARY:PACKAGE.
 NEEDS := opencsd/c_api/opencsd_c_api.h:opencsd:libopencsd-dev elfutils/libdw.h:dw:libdw-dev \

@@ -81,8 +81,7 @@ void decode(struct recording *recording, const struct filter *filter, const stru
 
 	if (recording->metadata.kind == TRACE_ETM) {
 		etm_plan(recording, &plan);
-		recording->ids_withheld = etm_withholds_ids(recording, &plan);
-		if (recording->ids_withheld)
+		if (etm_find_thread_ids(recording, &plan))
 			etm_plan(recording, &plan);
 	} else if (recording->metadata.kind == TRACE_SPE) {
 		spe_plan(recording, &plan);

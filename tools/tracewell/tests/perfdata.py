@@ -10,7 +10,7 @@ CONFIG |= {"vttbr": 1 << 7, "cycles": 1 << 4, "q": 3 << 13, "loads": 1 << 1}
 AUX_FLAGS = {"none": 0, "truncated": 1, "overwrite": 2, "partial": 4, "collision": 8, "raw": 0x100}
 HOLES = ["unknown", "overrun", "no_room", "busy", "no_path", "hardware", "drain", "guest"]
 HOLES += ["idle", "offline", "multiplexed", "throttled", "restart", "wait", "trigger", "new"]
-MARKS = ["none", "perf", "turn", "part", "last"]
+MARKS = ["none", "perf", "turn", "part", "last", "id"]
 SAMPLE_TYPE = 0x1C08F  # IP, TID, TIME, ADDR, CPU, WEIGHT, DATA_SRC, IDENTIFIER
 PMU = 10
 
@@ -51,7 +51,7 @@ class Recording:
 
     def add(self, kind, body, misc=0, tid=0, cpu=0):
         self.now += 1
-        self.records.append(record(kind, body + pack("<iiQQQ", tid, tid, self.now, cpu, 1), misc))
+        self.records.append(record(kind, body + pack("<iiQqQ", tid, tid, self.now, cpu, 1), misc))
 
     def time(self, now):
         self.now = now
@@ -134,6 +134,11 @@ class Recording:
 
     def hw_id(self, cpu, trace_id, sink):
         self.add(21, words(trace_id | sink << 8 | 1 << 56), cpu=cpu)
+
+    def id_mark(self, cpu, trace_id, sink, tid=0):
+        """As a per-thread record of an old perf, it has no CPU of its own."""
+        bits = trace_id << 56 | MARKS.index("id") << 52 | (cpu << 16 | sink) << 16
+        self.add(11, words(0, 0, bits), tid=tid, cpu=-1)
 
     def aux(self, data, cpu=0, tid=-1, flag="none", payload=True, mark="none", value=0, by=None):
         """`by` is the thread that ran as the record was written, if not the traced one."""

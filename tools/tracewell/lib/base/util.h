@@ -110,8 +110,9 @@ static inline void release_pages(void *start, size_t size)
 #define vec_release(vec, count) \
 	((count) % 65536 ? (void)0 : release_pages((vec)->at, (count) * sizeof((vec)->at[0])))
 
-#define vec_for_each(item, vec) \
-	for (__auto_type item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
+#define vec_for_each(item, vec)                               \
+	for (typeof(typeof((vec)->at[0]) *) item = (vec)->at; \
+	     item && item < (vec)->at + (vec)->len; item++)
 
 #define vec_sort(vec, order)                                                 \
 	do {                                                                 \

@@ -6,8 +6,11 @@
 #include "visit/worker.h"
 
 void etm_plan(const struct recording *recording, struct plan *plan);
-/* A driver leaves out thread IDs in a PID namespace, which perf does not know. */
-bool etm_withholds_ids(const struct recording *recording, const struct plan *plan);
+/*
+ * Unknown to perf, a driver leaves out thread IDs in a PID namespace, and takes them from CONTEXTIDR_EL2
+ * for a perf that cannot ask for that. Returns true if it has corrected the recording.
+ */
+bool etm_find_thread_ids(struct recording *recording, const struct plan *plan);
 void etm_order(const struct recording *recording, struct plan *plan);
 /* Whether the timestamps can be converted to perf's clock. This may read the whole trace. */
 bool etm_has_perf_time(const struct recording *recording);

@@ -5,6 +5,16 @@
 
 #define VERSION_WITH_RIGHT_Q 0x010505 /* the oldest that we have seen count Q elements rightly */
 
+/* Before this, ETMv4's decoder reads code before it has said whose that is. */
+#define VERSION_WITH_PROMPT_CONTEXT 0x010201
+
+/* Debian 11's OpenCSD knows no ETE, and has other names for these. */
+#if OCSD_VER_MAJOR < 1
+#define ARCH_AA64			ARCH_V8r3
+#define OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS OCSD_OPFLG_PKTDEC_ERROR_BAD_PKTS
+#define OCSD_BUILTIN_DCD_ETE		"ETE"
+#endif
+
 /* A decode tree for the unformatted trace of one unit. */
 struct decoder {
 	const struct trace_unit *unit;
@@ -311,10 +321,14 @@ static bool decoder_create(struct decoder *decoder)
 		.arch_ver = ARCH_AA64,
 		.core_prof = profile_CortexA,
 	};
+#if OCSD_VER_MAJOR < 1
+	const ocsd_etmv4_cfg ete = {};
+#else
 	const ocsd_ete_cfg ete = {
 		unit->idr0,   unit->idr1, unit->idr2, unit->idr8,      unit->devarch,
 		unit->config, RAW_ID,	  ARCH_AA64,  profile_CortexA,
 	};
+#endif
 	const void *configs[] = { &etmv3, &ptm, &etmv4, &ete };
 	/* Left to recover by itself, OpenCSD 1.3 goes on with elements that it has freed. */
 	int flags = OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS;
@@ -323,6 +337,8 @@ static bool decoder_create(struct decoder *decoder)
 	decoder->tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
 	ocsd_dt_add_callback_trcid_mem_acc(decoder->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
 					   decoder_read_code, decoder);
+	if (unit->protocol >= PROTOCOL_ETMV4 && ocsd_get_version() < VERSION_WITH_PROMPT_CONTEXT)
+		return false;
 	if (opencsd_miscounts(unit) ||
 	    ocsd_dt_create_decoder(decoder->tree, names[unit->protocol], flags,
 				   configs[unit->protocol], &channel))

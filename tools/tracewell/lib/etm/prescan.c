@@ -58,7 +58,7 @@ static bool opens_at_el2(const struct recording *recording, const struct plan *p
 struct id_probe {
 	struct job_reader reader;
 	enum thread_register from;
-	bool has_context;
+	bool has_context, has_vmid;
 };
 
 static void id_probe_on_packet(void *context, u8 id, const struct packet *packet)
@@ -68,14 +68,15 @@ static void id_probe_on_packet(void *context, u8 id, const struct packet *packet
 	if (!packet->has_context)
 		return;
 	probe->has_context = true;
+	probe->has_vmid |= packet->context.has_vmid;
 	probe->reader.done = probe->from == THREAD_IN_VMID ? packet->context.has_vmid :
 							     packet->context.has_context_id;
 }
 
 /* The first context after each sync packet has every ID that the unit traces. */
-bool etm_withholds_ids(const struct recording *recording, const struct plan *plan)
+bool etm_find_thread_ids(struct recording *recording, const struct plan *plan)
 {
-	const struct metadata *metadata = &recording->metadata;
+	struct metadata *metadata = &recording->metadata;
 	struct id_probe probe = { { .context = &probe, .packet = id_probe_on_packet },
 				  metadata->thread_register };
 	u64 budget = probe.from == THREAD_UNTRACED ? 0 : HOST_PROBE;
@@ -86,7 +87,12 @@ bool etm_withholds_ids(const struct recording *recording, const struct plan *pla
 		probe.reader.ids = head.size > head.start ? job_parsable_ids(metadata, &head) : 0;
 		job_read_packets(metadata, &head, &probe.reader);
 	}
-	return probe.has_context && !probe.reader.done;
+	/* No unit traces a VMID unasked, so the driver has added the register that has the thread. */
+	if (probe.has_vmid && !(metadata->units.at->config & TRCCONFIGR_VMID) &&
+	    metadata_move_threads_to_vmid(metadata))
+		return true;
+	recording->ids_withheld = probe.has_context && !probe.reader.done;
+	return recording->ids_withheld;
 }
 
 void prescan_host(const struct recording *recording, struct plan *plan)

@@ -164,21 +164,40 @@ bool metadata_read_info(struct metadata *metadata, struct span body)
 	return complain("the trace metadata is corrupt, or names a CPU above %d", MAX_CPUS - 1);
 }
 
-bool metadata_read_hw_id(struct metadata *metadata, int cpu, u64 hw_id, u32 aux_records)
+void metadata_announce(struct metadata *metadata, struct announcement id, u32 aux_records)
 {
-	struct trace_unit *unit = metadata_unit(metadata, cpu);
-	int major = (int)bits(hw_id, 63, 60), minor = (int)bits(hw_id, 59, 56);
+	struct trace_unit *unit = metadata_unit(metadata, id.cpu);
 
-	if (major)
-		return complain("trace ID records of version %d are newer than this tool", major);
 	if (!unit)
-		return true;
+		return;
 	metadata->ids_announced = true;
 	if (!unit->announced)
 		unit->first_record = aux_records;
 	unit->announced = true;
-	unit->trace_id = bits(hw_id, 6, 0);
-	unit->sink = minor ? bits(hw_id, 39, 8) : 0;
+	unit->trace_id = id.trace_id;
+	unit->sink = id.sink;
+}
+
+bool metadata_read_hw_id(struct metadata *metadata, int cpu, u64 hw_id, u32 aux_records)
+{
+	int major = (int)bits(hw_id, 63, 60);
+
+	if (major)
+		return complain("trace ID records of version %d are newer than this tool", major);
+	metadata_announce(metadata, announced_by_hw_id(cpu, hw_id), aux_records);
+	return true;
+}
+
+bool metadata_move_threads_to_vmid(struct metadata *metadata)
+{
+	struct trace_unit moved = *metadata->units.at;
+
+	moved.config |= TRCCONFIGR_VMID | TRCCONFIGR_VMIDOPT;
+	if (thread_register(&moved) != THREAD_IN_VMID)
+		return false;
+	vec_for_each(unit, &metadata->units)
+		unit->config |= TRCCONFIGR_VMID | TRCCONFIGR_VMIDOPT;
+	metadata->thread_register = THREAD_IN_VMID;
 	return true;
 }
 

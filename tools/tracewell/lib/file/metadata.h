@@ -3,6 +3,8 @@
 #ifndef TRACEWELL_FILE_METADATA_H
 #define TRACEWELL_FILE_METADATA_H
 
+#include <linux/tracewell/coresight.h>
+
 #include "base/cpus.h"
 #include "base/span.h"
 
@@ -77,6 +79,34 @@ struct metadata {
 
 /* Sets the protocol of an ETMv4 or ETE. */
 void metadata_identify(struct trace_unit *unit);
+
+/* A CPU's trace ID, as the driver tells it. */
+struct announcement {
+	int cpu;
+	u8 trace_id;
+	u32 sink;
+};
+
+static inline struct announcement announced_by_hw_id(int cpu, u64 hw_id)
+{
+	bool has_sink = bits(hw_id, 59, 56);
+
+	return (struct announcement){ cpu, bits(hw_id, 6, 0), has_sink ? bits(hw_id, 39, 8) : 0 };
+}
+
+/* Takes the flags of an AUX record with TW_MARK_TRACE_ID. */
+static inline struct announcement announced_by_mark(u64 flags)
+{
+	u32 value = flags >> TW_MARK_VALUE_SHIFT;
+
+	return (struct announcement){ (int)(value >> TW_MARK_ID_CPU_SHIFT),
+				      bits(flags >> TW_MARK_ID_SHIFT, 6, 0), (u16)value };
+}
+
+void metadata_announce(struct metadata *metadata, struct announcement id, u32 aux_records);
+
+/* For a perf that knows only CONTEXTIDR_EL1. Returns false if the units can trace no other. */
+bool metadata_move_threads_to_vmid(struct metadata *metadata);
 
 /* Each takes the body of a record. Those that can fail say why. */
 bool metadata_read_info(struct metadata *metadata, struct span body);

@@ -19,6 +19,12 @@
 struct event_id {
 	u64 id;
 	u64 trailer;
+	u64 place; /* how many IDs the event has, and the position of this one */
+};
+
+struct place {
+	u64 place;
+	int cpu;
 };
 
 struct event_target {
@@ -35,8 +41,8 @@ struct spooled {
 struct parser {
 	struct perf_client *client;
 	bool has_attr;
-	u64 trailer; /* of the first event, and of all that are not in other_trailers */
-	struct hash other_trailers;
+	u64 trailer; /* of the first event, and of any that is not in ids */
+	struct hash ids, places;
 	struct hash targets; /* on which the events were opened */
 	u64 nr_ids;
 	struct inflater inflater;
@@ -59,19 +65,29 @@ static void read_attr(struct parser *parser, struct span raw, struct span ids)
 		parser->trailer = trailer;
 	parser->has_attr = true;
 
-	while (trailer != parser->trailer && ids.size && parser->nr_ids++ < MAX_EVENT_IDS) {
+	for (u64 place = ids.size << 32; ids.size && parser->nr_ids++ < MAX_EVENT_IDS; place++) {
 		u64 id = span_u64(&ids);
-		struct event_id *event;
+		struct event_id *event = hash_add(&parser->ids, &id, sizeof(id), sizeof(*event));
 
-		event = hash_add(&parser->other_trailers, &id, sizeof(id), sizeof(*event));
 		event->trailer = trailer;
+		event->place = place;
 	}
+}
+
+static void add_target(struct parser *parser, struct event_target target)
+{
+	struct event_target *known;
+
+	if (parser->targets.len >= MAX_EVENT_IDS)
+		return;
+	known = hash_add(&parser->targets, &target.id, sizeof(target.id), sizeof(target));
+	*known = target;
 }
 
 /* For cs_etm, perf asks for switch records with no CPU. Its index says where each event counts. */
 static void read_id_index(struct parser *parser, struct span body)
 {
-	for (u64 count = span_u64(&body); count && parser->targets.len < MAX_EVENT_IDS; count--) {
+	for (u64 count = span_u64(&body); count; count--) {
 		struct event_target target = { span_u64(&body) };
 
 		span_u64(&body);
@@ -79,22 +95,38 @@ static void read_id_index(struct parser *parser, struct span body)
 		target.tid = (int)span_u64(&body);
 		if (body.overrun)
 			return;
-		*(struct event_target *)hash_add(&parser->targets, &target.id, sizeof(target.id),
-						 sizeof(target)) = target;
+		add_target(parser, target);
 	}
 }
 
-static void read_trailer(const struct parser *parser, struct record *record)
+/*
+ * An old perf writes no index. But it lists each event's IDs in one order of CPUs, and with
+ * per-CPU buffers, the record that starts a CPU's trace tells which one that is.
+ */
+static void find_cpu_by_place(struct parser *parser, u64 key, struct record *record)
+{
+	struct place *place;
+
+	if (record->type == PERF_RECORD_ITRACE_START && record->cpu != UNKNOWN) {
+		place = hash_add(&parser->places, &key, sizeof(key), sizeof(*place));
+		place->cpu = record->cpu;
+	} else if (record->cpu == UNKNOWN) {
+		place = hash_find(&parser->places, &key, sizeof(key));
+		if (place)
+			record->cpu = place->cpu;
+	}
+}
+
+static void read_trailer(struct parser *parser, struct record *record)
 {
 	struct span body = record->body;
 	u64 fields = parser->trailer, id = 0;
 	const struct event_target *opened;
+	const struct event_id *event = NULL;
 
 	if (fields & PERF_SAMPLE_IDENTIFIER && body.size >= sizeof(u64)) {
-		const struct event_id *event;
-
 		id = load_le(body.data + body.size - sizeof(id), sizeof(id));
-		event = hash_find(&parser->other_trailers, &id, sizeof(id));
+		event = hash_find(&parser->ids, &id, sizeof(id));
 		if (event)
 			fields = event->trailer;
 	}
@@ -115,6 +147,12 @@ static void read_trailer(const struct parser *parser, struct record *record)
 		record->cpu = (int)span_u32(&body);
 	else if (opened)
 		record->cpu = opened->cpu;
+	if (event && !opened)
+		find_cpu_by_place(parser, event->place, record);
+	/* With a buffer for each thread, that same record tells whose the event is. */
+	if (record->type == PERF_RECORD_ITRACE_START && id && !opened &&
+	    !(fields & PERF_SAMPLE_CPU))
+		add_target(parser, (struct event_target){ id, UNKNOWN, record->tid });
 	/* Once a thread has exited, perf itself may have to write the end of its trace. */
 	if (record->type == PERF_RECORD_AUX && opened && opened->cpu == UNKNOWN &&
 	    opened->tid != UNKNOWN)
@@ -377,7 +415,8 @@ bool perf_read(struct span file, const char *name, struct perf_client *client)
 	ok &= deliver_spooled(&parser);
 
 	free(parser.spooled.at);
-	hash_free(&parser.other_trailers);
+	hash_free(&parser.ids);
+	hash_free(&parser.places);
 	hash_free(&parser.targets);
 	inflate_end(&parser.inflater);
 	free(parser.inflated);

@@ -25,6 +25,21 @@ enum {
 	RECORD_COMPRESSED2 = 83,
 };
 
+/* What the headers of Linux 5.10 lack. The attribute's bit lies in the word after read_format. */
+#define ATTR_BUILD_ID BIT(34)
+#ifndef PERF_ATTR_SIZE_VER7
+#define PERF_ATTR_SIZE_VER7 128
+#endif
+#ifndef PERF_RECORD_MISC_MMAP_BUILD_ID
+#define PERF_RECORD_MISC_MMAP_BUILD_ID BIT(14)
+#endif
+#ifndef PERF_MEM_SNOOPX_PEER
+#define PERF_MEM_SNOOPX_PEER 0x02
+#endif
+#ifndef PERF_MEM_LVLNUM_IO
+#define PERF_MEM_LVLNUM_IO 0x0a
+#endif
+
 enum {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_OS_RELEASE = 4,

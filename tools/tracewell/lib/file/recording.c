@@ -57,7 +57,13 @@ struct loader {
 	bool switch_lacks_place; /* some switch record has no time or no CPU */
 	struct hash pmus;
 	struct kernel_code kernel;
-	struct hash jitdumps, exits;
+	struct hash jitdumps, exits, marked_cpus;
+};
+
+/* The CPU that the last trace-ID mark in a thread's buffer named. */
+struct marked_cpu {
+	u64 tid;
+	int cpu;
 };
 
 /* The last time that a process with this ID exited. */
@@ -86,6 +92,7 @@ static void recording_on_attr(struct perf_client *client, const struct perf_even
 	pmu->scope.host |= !attr->exclude_host;
 	pmu->scope.inherited |= attr->inherit;
 	pmu->scope.bursts |= attr->config2 >> 32 == TW_CONFIG_AUTOFDO;
+	pmu->scope.contextidr_el2 |= bits(attr->config, TW_BIT_CONTEXTID2, TW_BIT_CONTEXTID2);
 	pmu->scope.spe.loads |= bits(attr->config, SPE_LOAD_FILTER, SPE_LOAD_FILTER);
 	pmu->scope.spe.stores |= bits(attr->config, SPE_STORE_FILTER, SPE_STORE_FILTER);
 	pmu->scope.spe.events |= attr->config1;
@@ -170,33 +177,42 @@ static void read_build_id(struct recording *recording, struct record *record)
 	free(path);
 }
 
+struct mapped_file recording_read_mapped_file(struct span *body, u16 misc)
+{
+	struct mapped_file file = {};
+
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		u64 id_size = bits(span_u32(body), 7, 0);
+
+		file.build_id = span_take(body, BUILD_ID_SIZE);
+		file.build_id.size = min(file.build_id.size, id_size);
+	} else {
+		u32 device_major = span_u32(body);
+
+		file.inode.device = makedev(device_major, span_u32(body));
+		file.inode.number = span_u64(body);
+		file.inode.generation = span_u64(body);
+	}
+	span_u64(body); /* protection and flags */
+	return file;
+}
+
 static void read_map(struct recording *recording, struct record *record, struct event *event)
 {
-	struct span *body = &record->body, id = {};
+	struct span *body = &record->body;
 	struct map *map = &event->map;
-	struct inode inode = {};
+	struct mapped_file file = {};
 	char *path;
 
 	map->start = span_u64(body);
 	map->end = map->start + min(span_u64(body), ~map->start);
 	map->offset = span_u64(body);
-	if (record->type == PERF_RECORD_MMAP2 && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		u64 id_size = bits(span_u32(body), 7, 0);
-
-		id = span_take(body, BUILD_ID_SIZE);
-		id.size = min(id.size, id_size);
-	} else if (record->type == PERF_RECORD_MMAP2) {
-		u32 device_major = span_u32(body);
-
-		inode.device = makedev(device_major, span_u32(body));
-		inode.number = span_u64(body);
-		inode.generation = span_u64(body);
-	}
 	if (record->type == PERF_RECORD_MMAP2)
-		span_u64(body); /* protection and flags */
+		file = recording_read_mapped_file(body, record->misc);
 	path = span_strdup(*body);
-	map->dso = dsos_get(&recording->dsos, owner_of(record->misc), path, id, event->pid);
-	map->dso = dso_of_map(map->dso, inode, (struct mapper){ event->pid, map->start },
+	map->dso = dsos_get(&recording->dsos, owner_of(record->misc), path, file.build_id,
+			    event->pid);
+	map->dso = dso_of_map(map->dso, file.inode, (struct mapper){ event->pid, map->start },
 			      map->offset);
 	dso_note_map(map->dso, path, map->start, map->offset);
 	free(path);
@@ -281,6 +297,20 @@ static void note_exit(struct loader *loader, struct record *record)
 	known->time = max(known->time, record->time);
 }
 
+static int cpu_by_marks(struct loader *loader, const struct event *event)
+{
+	struct aux_record record = { .flags = event->aux.flags };
+	u64 tid = (u32)event->tid;
+	struct marked_cpu *last;
+
+	if (aux_mark(&record) == TW_MARK_TRACE_ID) {
+		last = hash_add(&loader->marked_cpus, &tid, sizeof(tid), sizeof(*last));
+		last->cpu = announced_by_mark(record.flags).cpu;
+	}
+	last = hash_find(&loader->marked_cpus, &tid, sizeof(tid));
+	return last ? last->cpu : UNKNOWN;
+}
+
 static void queue_event(struct loader *loader, struct record *record)
 {
 	struct event event = {
@@ -298,6 +328,8 @@ static void queue_event(struct loader *loader, struct record *record)
 		loader->recording->reasons[REASON_BAD_RECORD]++;
 		return;
 	}
+	if (record->type == PERF_RECORD_AUX && event.cpu == UNKNOWN)
+		event.cpu = cpu_by_marks(loader, &event);
 	if (record->type == PERF_RECORD_ITRACE_START)
 		note_switch(loader->recording, record, event.tid, SWITCH_IN);
 	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
@@ -334,6 +366,7 @@ static void recording_on_record(struct perf_client *client, struct record *recor
 		span_u64(&record->body);
 		recording->reasons[REASON_LOST_RECORDS] += span_u64(&record->body);
 		note_switch(recording, record, UNKNOWN, SWITCH_LOST);
+		hash_free(&loader->marked_cpus);
 		break;
 	case PERF_RECORD_EXIT:
 		note_exit(loader, record);
@@ -369,6 +402,11 @@ static void replay_aux(struct recording *recording, const struct event *event)
 			  (struct wait){ record.time, aux_mark_value(&record) * 1000ULL,
 					 aux_mark(&record) == TW_MARK_WAIT_TURN ? WAIT_FOR_TURN :
 										  WAIT_FOR_PERF });
+		return;
+	}
+	if (aux_mark(&record) == TW_MARK_TRACE_ID) {
+		metadata_announce(&recording->metadata, announced_by_mark(record.flags),
+				  recording->aux.nr_records);
 		return;
 	}
 	if (recording->metadata.kind == TRACE_SPE) {
@@ -553,6 +591,10 @@ static bool load_perf(struct recording *recording, struct span file, const char 
 
 	if (pmu)
 		recording->scope = pmu->scope;
+	/* Such a perf leaves that option out of the registers that it stores. */
+	if (ok && recording->metadata.kind == TRACE_ETM && !recording->metadata.version &&
+	    recording->scope.contextidr_el2)
+		metadata_move_threads_to_vmid(&recording->metadata);
 	recording->dsos.has_erratum_843419 = (recording->metadata.midr & MIDR_PART) == CORTEX_A53;
 	recording->dsos.release = recording->os_release;
 	recording->injected = is_injected(&loader);
@@ -573,6 +615,7 @@ static bool load_perf(struct recording *recording, struct span file, const char 
 	jit_histories_free(&loader.jitdumps);
 	free(loader.events.at);
 	hash_free(&loader.exits);
+	hash_free(&loader.marked_cpus);
 	hash_free(&loader.pmus);
 	recording->schedule.complete &= !loader.switch_lacks_place;
 	schedule_sort(&recording->schedule);

@@ -17,6 +17,7 @@ struct scope {
 	bool kernel, host;
 	bool inherited;
 	bool bursts;
+	bool contextidr_el2;
 	struct {
 		bool loads, stores;
 		u64 events, without_events, without_sources, min_latency;
@@ -59,6 +60,15 @@ static inline bool recording_lacks_thread_ids(const struct recording *recording)
 {
 	return recording->metadata.thread_register == THREAD_UNTRACED || recording->ids_withheld;
 }
+
+/* An MMAP2 record has one of the two. */
+struct mapped_file {
+	struct span build_id;
+	struct inode inode;
+};
+
+/* Takes what lies between such a record's offset and its path. */
+struct mapped_file recording_read_mapped_file(struct span *body, u16 misc);
 
 /* @path is a file, "-" or a directory from perf record --kcore. @recording must be zeroed. */
 bool recording_open(struct recording *recording, const char *path, const struct search *search);

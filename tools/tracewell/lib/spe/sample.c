@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/perf_event.h>
-
+#include "file/perf.h"
 #include "spe/encoding.h"
 #include "spe/instruction.h"
 #include "spe/sample.h"

@@ -399,8 +399,7 @@ static void catch_tell(const struct catcher *catcher, u64 trigger)
 	case TW_TRIGGER_SIGNAL:
 		run_self(WORDS(SELF, "report", "--view", "last", "--tid", thread, "-i",
 			       catcher->folder));
-		complain("caught SIG%s (%s) in thread %d", sigabbrev_np(value), strsignal(value),
-			 tid);
+		complain("caught %s (%s) in thread %d", strsigno(value), strsignal(value), tid);
 		break;
 	case CAUSE_EXIT:
 		complain("caught the exit of process %d", tid);

@@ -62,7 +62,6 @@ static struct perf_event_attr attr_for(const struct rings *rings, enum role role
 		attr.config = PERF_COUNT_SW_DUMMY;
 		attr.mmap = true;
 		attr.mmap2 = true;
-		attr.build_id = true;
 		attr.comm = true;
 		attr.comm_exec = true;
 		attr.task = true;
@@ -82,6 +81,21 @@ static struct perf_event_attr attr_for(const struct rings *rings, enum role role
 static int event_open(const struct perf_event_attr *attr, int tid, int cpu, int leader)
 {
 	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Before Linux 5.12, the records of maps can only name a file's inode. */
+static int event_open_with_build_ids(const struct perf_event_attr *attr, int tid, int cpu)
+{
+	union {
+		struct perf_event_attr attr;
+		u64 words[sizeof(*attr) / sizeof(u64)];
+	} asked = { *attr };
+	int fd;
+
+	asked.words[offsetof(struct perf_event_attr, read_format) / sizeof(u64) + 1] |=
+		ATTR_BUILD_ID;
+	fd = event_open(&asked.attr, tid, cpu, -1);
+	return fd < 0 && errno == EINVAL ? event_open(attr, tid, cpu, -1) : fd;
 }
 
 static bool events_control(const struct rings *rings, enum role role, unsigned long request,
@@ -163,7 +177,8 @@ static struct failure rings_add_events(struct rings *rings, struct cpu_rings *cp
 		const struct mapped_ring *ring = role == ROLE_TRACE ? &cpu->history :
 						 role == ROLE_TASKS ? &cpu->tasks :
 								      &cpu->samples;
-		int fd = event_open(&attr, tid, cpu->unit.cpu, role == ROLE_TASKS ? -1 : leader);
+		int fd = role == ROLE_TASKS ? event_open_with_build_ids(&attr, tid, cpu->unit.cpu) :
+					      event_open(&attr, tid, cpu->unit.cpu, leader);
 
 		if (fd < 0)
 			return (struct failure){ errno, cpu->unit.cpu, role };

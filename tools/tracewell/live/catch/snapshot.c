@@ -114,12 +114,22 @@ static const struct aux_body *as_aux(const struct perf_event_header *record)
 	return record->type == PERF_RECORD_AUX ? (const void *)record : NULL;
 }
 
+static bool tells_trace_id(const struct perf_event_header *record)
+{
+	const struct aux_body *aux = as_aux(record);
+
+	return aux ? (aux->flags >> TW_MARK_SHIFT & TW_MARK_MASK) == TW_MARK_TRACE_ID :
+		     record->type == RECORD_HW_ID;
+}
+
 static void take_trace_id(struct cpu_rings *cpu, const struct perf_event_header *record)
 {
-	u64 id = *(const u64 *)(record + 1);
+	struct announcement id = as_aux(record) ? announced_by_mark(as_aux(record)->flags) :
+						  announced_by_hw_id(cpu->unit.cpu,
+								     *(const u64 *)(record + 1));
 
-	cpu->unit.trace_id = bits(id, 7, 0);
-	cpu->unit.sink = bits(id, 39, 8);
+	cpu->unit.trace_id = id.trace_id;
+	cpu->unit.sink = id.sink;
 	cpu->has_id = true;
 }
 
@@ -152,7 +162,7 @@ static void add_history(struct text *records, const struct record_list *list, bo
 		bool is_stop = aux &&
 			       (aux->flags >> TW_HOLE_SHIFT & TW_HOLE_MASK) == TW_HOLE_TRIGGER;
 
-		if (list->at[i]->type != RECORD_HW_ID && !(is_stop && i < trailing))
+		if (!tells_trace_id(list->at[i]) && !(is_stop && i < trailing))
 			writer_add_copy(records, list->at[i]);
 	}
 }
@@ -166,7 +176,7 @@ static void snapshot_cpu(struct snapshots *snapshots, struct cpu_rings *cpu, siz
 	struct record_list list = records_list(&history);
 
 	vec_for_each(record, &list)
-		if ((*record)->type == RECORD_HW_ID)
+		if (tells_trace_id(*record))
 			take_trace_id(cpu, *record);
 	start = cut_history(&list, oldest, head);
 	add_history(&snapshots->records, &list, is_last);

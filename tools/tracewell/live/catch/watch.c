@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "file/recording.h"
 #include "live/catch/watch.h"
 #include "live/sysfs.h"
 
@@ -50,15 +51,12 @@ static void watch_move(struct watch *watch, struct candidate function, u64 addre
 static struct dso *mapped_dso(struct watch *watch, const struct perf_event_header *record,
 			      struct span body, struct mapper mapper, u64 offset)
 {
-	struct span file = span_take(&body, sizeof(u32) + BUILD_ID_SIZE), id = {};
-	scoped_string path = NULL;
+	struct mapped_file file = recording_read_mapped_file(&body, record->misc);
+	scoped_string path = span_strdup(body);
 
-	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-		id = span_slice(file, sizeof(u32), min(*file.data, BUILD_ID_SIZE));
-	span_u64(&body); /* protection and flags */
-	path = span_strdup(body);
-	return dso_of_map(dsos_get(&watch->search.dsos, OWNER_USER, path, id, mapper.pid),
-			  (struct inode){}, mapper, offset);
+	return dso_of_map(dsos_get(&watch->search.dsos, OWNER_USER, path, file.build_id,
+				   mapper.pid),
+			  file.inode, mapper, offset);
 }
 
 static void watch_on_map(struct watch *watch, const struct perf_event_header *record, int pid,

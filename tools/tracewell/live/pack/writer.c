@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
-#include "file/perf.h"
 #include "live/pack/writer.h"
 
 #define AUXTRACE_CS_ETM 3

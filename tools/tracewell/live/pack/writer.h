@@ -3,12 +3,12 @@
 #ifndef TRACEWELL_LIVE_PACK_WRITER_H
 #define TRACEWELL_LIVE_PACK_WRITER_H
 
-#include <linux/perf_event.h>
 #include <stdio.h>
 
 #include "base/text.h"
 #include "code/image.h"
 #include "file/metadata.h"
+#include "file/perf.h"
 
 struct map_range {
 	u64 start, end, offset;
