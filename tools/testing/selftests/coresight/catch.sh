@@ -138,7 +138,7 @@ killed() {
 	attach 'server 20' --function handle_request --count 100
 	kill -STOP $catcher
 	echo >&3
-	until grep -q ') I' /proc/$server/task/*/stat; do :; done
+	until grep -q tw_caller_wait /proc/$server/task/*/wchan; do :; done
 	kill -KILL $catcher
 	same 'its last line' served "$(tail -n1 <&4)"
 	wait $server

@@ -17,11 +17,13 @@ per_thread() {
 
 # perf keeps off the traced CPU, so that there is little to decode.
 one_cpu() {
-	local cpu=${reached_by[$1]##*,} elsewhere=$one
+	local cpu=${reached_by[$1]##*,} elsewhere=$one start
 
 	((cpu != one)) || elsewhere=$other
-	taskset -c "$elsewhere" "${RECORD[@]}" -e "cs_etm/@$1/u" -C "$cpu" \
-		"$workload" b=99 "cpu=$cpu" a=1002
+	# An old perf sees only the mappings that are made on the traced CPU.
+	[[ $(perf version) == *' '@(5.|6.[0-6].)* ]] && start=$cpu || start=$elsewhere
+	taskset -c "$start" "${RECORD[@]}" -e "cs_etm/@$1/u" -C "$cpu" \
+		"$workload" "cpu=$elsewhere" b=99 "cpu=$cpu" a=1002
 	expect_counts perf.data "$cpu:a=1002"
 }
 
@@ -45,7 +47,7 @@ snapshot_keeps_the_newest() {
 
 	"${RECORD[@]}" -e cs_etm//u --per-thread --snapshot=e -m ,64K \
 		"$workload" "cpu=$other" b=300000 nap a=800
-	for decoder in perf tracewell; do
+	for decoder in $(perf_decodes && echo perf) tracewell; do
 		counts=$("${decoder}_counts" perf.data)
 		same "$decoder's count" a=800 "$(grep -o 'a=[0-9]*' <<<"$counts")"
 		[[ $counts != *b=300000 ]]

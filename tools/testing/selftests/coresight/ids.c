@@ -143,6 +143,8 @@ static void announced_again_after_a_drop(void)
 	event_map(&event, 0, MIB, false);
 	pin(cpu);
 	event_enable(&event);
+	/* Where an AUX record carries the ID, it comes when the trace first stops. */
+	nap();
 	/* Each new name is a record of more than 16 bytes. */
 	for (size_t i = 0; i < event.control->data_size / 16; i++)
 		prctl(PR_SET_NAME, "filler");

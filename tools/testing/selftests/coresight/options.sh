@@ -56,7 +56,8 @@ check 'no option' plain
 check timestamp option timestamp I_TIMESTAMP 1
 check contextid option contextid 'CID=|VMID=' 1
 check cycacc option cycacc I_CCNT 1
-check cc_threshold option cycacc,cc_threshold=0x123 'CC_THRESHOLD=0x123' 1
+[[ ! -e $PMU/format/cc_threshold ]] ||
+	check cc_threshold option cycacc,cc_threshold=0x123 'CC_THRESHOLD=0x123' 1
 check retstack option retstack I_ADDR 1 $((COUNT / 2))
 check branch_broadcast option branch_broadcast I_ADDR $((3 * COUNT - 1))
 check 'the kernel alone' kernel

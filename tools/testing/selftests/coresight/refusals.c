@@ -58,6 +58,16 @@ static void expect_refused(const struct perf_event_attr *attr, int err, const ch
 	expect_nothing_claimed();
 }
 
+/* Before 6.3, the perf core itself refuses config3. */
+static bool kernel_knows(const struct perf_event_attr *attr)
+{
+#if HAVE_CONFIG3
+	if (attr->config3)
+		return !access(PMUS PMU "/format/cc_threshold", F_OK);
+#endif
+	return true;
+}
+
 static void open_bad_event(void)
 {
 	struct perf_event_attr good = etm_attr(NULL), attr = bad_event->attr;
@@ -179,7 +189,8 @@ int main(void)
 
 	run_case(unknown_sink, "an unknown sink gets ENODEV, and one line however often");
 	for (bad_event = bad_events; bad_event < bad_events + ARRAY_SIZE(bad_events); bad_event++)
-		run_case(open_bad_event, "%s gets EINVAL", bad_event->name);
+		if (kernel_knows(&bad_event->attr))
+			run_case(open_bad_event, "%s gets EINVAL", bad_event->name);
 	run_case(options_follow_hardware, "an option is taken just where the hardware has it");
 	run_case(mixed_filters, "a range beside a start filter gets EOPNOTSUPP");
 	run_case(sized_start, "a start filter with a size gets EOPNOTSUPP");

@@ -21,7 +21,7 @@ take_turns() {
 	taskset -c "${cpus[0]}" "${RECORD[@]}" -e cs_etm//u -C "$cpu" "$workload" give=go take=end
 
 	expected=$(printf '%s\n' "$first:a=300" "$second:b=3000" | sort -n | xargs)
-	same "stock perf's counts" "$expected" "$(perf_counts perf.data tid)"
+	! perf_decodes || same "stock perf's counts" "$expected" "$(perf_counts perf.data tid)"
 	same "tracewell's counts" "$expected" "$(tracewell_counts perf.data 4)"
 }
 

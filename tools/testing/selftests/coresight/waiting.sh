@@ -64,6 +64,7 @@ waits_show() {
 	taskset -c "${cpus[0]}" "${RECORD[@]}" -q -e cs_etm//u -m ,32K chrt -f 1 "$workload" a=30000
 	expect_no_holes
 	tracewell export --format chrome | grep -cF '[waiting for perf]'
+	perf_decodes || return 0
 	# A turn has four instructions, so an odd period samples them all.
 	perf report --stdio --itrace=i1001i --sort symbol 2>&1 | tee shown
 	grep loop_a shown

@@ -109,9 +109,13 @@ static void linger(void)
 	usleep(2000);
 }
 
+/* Before 6.1, a task that can be killed does not show as idle. */
 static bool is_waiting(void)
 {
-	return strrchr(read_text(text("/proc/%d/stat", task)), ')')[2] == 'I';
+	char state = strrchr(read_text(text("/proc/%d/stat", task)), ')')[2];
+
+	return state == 'I' ||
+	       (state == 'D' && strstr(read_text(text("/proc/%d/wchan", task)), "tw_waiter"));
 }
 
 /* Returns false if the task runs for @rounds more. */

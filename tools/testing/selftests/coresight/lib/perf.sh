@@ -60,9 +60,14 @@ tracewell_counts() {
 		cut -d' ' -f1,3 | tally
 }
 
+# Before 5.16, perf decodes no ETE, and finds no thread in the trace of a kernel at EL2.
+perf_decodes() {
+	[[ $(perf version) != 'perf version 5.1'[0-5].* ]]
+}
+
 # expect_counts FILE CPU:LOOP=COUNT...: both decoders find these, in this order, and no others.
 expect_counts() {
-	same "stock perf's counts" "${*:2}" "$(perf_counts "$1")" &
+	{ ! perf_decodes || same "stock perf's counts" "${*:2}" "$(perf_counts "$1")"; } &
 	same "tracewell's counts" "${*:2}" "$(tracewell_counts "$1")"
 	wait $!
 }
@@ -75,7 +80,8 @@ totals() {
 # The same for --per-thread. Stock perf takes all of a thread's trace from TRBEs for one CPU's.
 expect_thread_counts() {
 	[[ ${sink_of[cpus[0]]} == trbe* ]] || { expect_counts "$@"; return; }
-	same "stock perf's counts" "$(totals <<<"${*:2}")" "$(perf_counts "$1" | totals)" &
+	{ ! perf_decodes ||
+		same "stock perf's counts" "$(totals <<<"${*:2}")" "$(perf_counts "$1" | totals)"; } &
 	same "tracewell's counts" "${*:2}" "$(tracewell_counts "$1")"
 	wait $!
 }

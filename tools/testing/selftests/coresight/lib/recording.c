@@ -64,6 +64,17 @@ void add_frames(struct haul *haul, const uint8_t *frames, size_t size)
 	}
 }
 
+static void add_id_mark(uint64_t flags, struct haul *haul)
+{
+	uint32_t value = flags >> TW_MARK_VALUE_SHIFT, cpu = value >> TW_MARK_ID_CPU_SHIFT;
+
+	haul->announced[cpu].count++;
+	haul->announced[cpu].id = flags >> TW_MARK_ID_SHIFT;
+	for (const struct sink *sink = sinks; sink < sinks + nr_sinks; sink++)
+		if ((uint16_t)sink->id == (uint16_t)value)
+			haul->announced[cpu].sink_id = sink->id;
+}
+
 static void add_aux(const struct event *event, const union record *record, struct haul *haul)
 {
 	size_t ring = event->control->aux_size, start = record->aux.offset % ring;
@@ -80,6 +91,8 @@ static void add_aux(const struct event *event, const union record *record, struc
 		expect_eq(size, 0);
 		haul->waits++;
 		haul->microseconds_waited += (uint32_t)(record->aux.flags >> TW_MARK_VALUE_SHIFT);
+	} else if (mark == TW_MARK_TRACE_ID) {
+		add_id_mark(record->aux.flags, haul);
 	} else if (record->aux.flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW) {
 		haul->bytes += size;
 		haul->raw_bytes += size;

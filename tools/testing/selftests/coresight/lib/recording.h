@@ -10,8 +10,8 @@
 /* Enough for a short loop, and within an unprivileged user's limit. */
 #define SMALL_RING (128 * KIB)
 
-/* The least that @sink takes, where pages are that small. */
-#define LEAST_RING(sink) ((sink)->kind == TRBE ? 32 * KIB : 4 * KIB)
+/* The least that @sink takes, where pages are that small. The oldest kernels refuse one page. */
+#define LEAST_RING(sink) ((sink)->kind == TRBE ? 32 * KIB : 8 * KIB)
 
 #define SHORT_LOOP 500
 
@@ -30,7 +30,7 @@
  * @throttles: times that the perf core throttled an event
  * @carries: the trace IDs that occur in the frames
  * @nr_carried: their number
- * @announced: by CPU, its HW_ID records
+ * @announced: by CPU, the records of its trace ID
  */
 struct haul {
 	size_t bytes;
