@@ -400,7 +400,7 @@ static void tw_path_close_links(struct tw_path *path, unsigned int first, bool c
 		tw_sink_flush(session);
 	else
 		tw_sink_stop(path);
-	/* After a failure the links may not be empty, so none stays open for the next session. */
+	/* After a failure the links may not be empty, so none stays open for their next user. */
 	tw_path_leave_links(path, first, close_all || READ_ONCE(session->failed));
 }
 
