@@ -15,7 +15,7 @@
 
 #define ROUNDS 5
 
-/* The smallest ring for which both drivers give a sink a buffer of the ring's size. */
+/* The smallest ring for which the in-tree driver gives a sink a buffer of the ring's size. */
 #define AUX_SIZE MIB
 
 enum figure {
