@@ -111,13 +111,13 @@ tidy:
 		xargs -P2 -I{} clang-tidy --quiet {} -- $(FLAGS)
 
 # Run this outside the toolbox: it records on the board, and then measures in the toolbox.
-bench: $(TRACE)/cache.tar | $(TRACE)/symfs
+bench: $(TRACE)/cache.tar $(TRACE)/fields.data | $(TRACE)/symfs
 	@$(BOARD)/toolbox make -s -j2 O=$(O)/bench measure TRACE=$(TRACE) \
 		$(if $(BENCH_ROUNDS),BENCH_ROUNDS=$(BENCH_ROUNDS))
 
-# Python's debug file lies apart, so that only the figures that need lines read it.
+# The debug files lie apart, so that only the figures that need them read them.
 $(TRACE)/root: INCLUDE := cpp-14-aarch64-linux-gnu,python3.13-minimal
-$(TRACE)/symfs: INCLUDE := python3.13-dbg
+$(TRACE)/symfs: INCLUDE := python3.13-dbg,libc6-dbg
 $(TRACE)/root $(TRACE)/symfs:
 	@mkdir -p $@.draft
 	@mmdebstrap --quiet --skip=check/qemu --variant=extract --architectures=arm64 \
@@ -131,6 +131,24 @@ $(TRACE)/cache.tar: bench/record | $(TRACE)/root
 	@$(BOARD)/toolbox aarch64-linux-gnu-gcc -E -P /usr/share/doc/zlib1g-dev/examples/enough.c \
 		>$(@D)/enough.i
 	@cd $(@D) && $(BOARD)/run --kernel lean --cpus 1 -- ./record >&2
+
+# Debian's main archive has no SQLite with debug information, so this one is built from its source.
+FETCH_SQLITE := sed -i "1{p;s/^deb/deb-src/}" /etc/apt/sources.list; apt-get update; \
+	apt-get source sqlite3; cd sqlite3-*/; ./configure; make sqlite3.c; \
+	tar -cf /sqlite.tar sqlite3.[ch] test/speedtest1.c
+$(TRACE)/sqlite.tar:
+	@mkdir -p $(@D)
+	@mmdebstrap --quiet --variant=apt --include=dpkg-dev,gcc,libc6-dev,make,tcl \
+		--customize-hook='chroot "$$1" sh -ec '\''$(FETCH_SQLITE)'\'' >/dev/null' \
+		--customize-hook='copy-out /sqlite.tar $(@D)' trixie /dev/null
+
+$(TRACE)/speedtest1: $(TRACE)/sqlite.tar
+	@cd $(@D) && tar -xf $< && $(BOARD)/toolbox aarch64-linux-gnu-gcc -O2 -g -I. -o $@ \
+		sqlite3.c test/speedtest1.c
+
+$(TRACE)/fields.data: bench/sample $(TRACE)/speedtest1 | $(TRACE)/symfs
+	@install -t $(@D) $<
+	@cd $(@D) && $(BOARD)/run --kernel lean --cpus 1 --board v9 -- ./sample >&2
 
 measure: $(TOOL) $(OBJ)/bench/opencsd
 	@$(PYTHON) bench/bench.py $(TRACE) $(OBJ)/bench/opencsd

@@ -19,7 +19,7 @@ from peer import write_spe
 
 MIB, MILLION = 1 << 20, 10**6
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
-AUX, AUXTRACE = 11, 71
+MMAP2, AUX, AUXTRACE = 10, 11, 71
 PROFILES = "autofdo", "llvm", "bolt"
 PROGRAMS = "compiler", "interpreter"
 # Each command, and how many times as fast as OpenCSD's full decode it should be.
@@ -174,6 +174,28 @@ def export_heap_of_runs(name: str, runs: int) -> None:
     print(f"export bolt: {one:.0f} MiB of heap for a run of 2 MiB, and {many:.0f} for {runs} runs")
 
 
+def show_fields(what: str, name: str, *options: str) -> None:
+    heaps = [
+        struct.unpack_from("<QQ", record, 16)
+        for kind, record in records(Path(name).read_bytes())
+        if kind == MMAP2 and record.startswith(b"[heap]", 72)
+    ]
+    heap = range(min(start for start, _ in heaps), max(map(sum, heaps)))
+    rows = parse(once([*report(name), "--view", "address", *options]).output)
+    rows = [row for row in rows if int(row["address"], 16) in heap]
+    samples = sum(int(row["count"]) for row in rows)
+    named = sum(int(row["count"]) for row in rows if row["field"])
+    print(f"{what}: {named / samples:.1%} of {samples} samples on the heap get a field (target 70)")
+
+
+def race_fields(name: str, symfs: str) -> None:
+    show_fields("SQLite", name)
+    show_fields("SQLite, with the C library's debug file", name, symfs)
+    fields, lines = race(*([*report(name), "--view", view] for view in ("field", "cacheline")))
+    figures = f"{fields.cpu:.2f} s, {lines.cpu:.2f} s; target 2"
+    print(f"--view field takes {fields.cpu / lines.cpu:.2f} times as long as cacheline ({figures})")
+
+
 def race_dlopens(cycles: int, times: int) -> None:
     names = "few.data", "many.data"
     wanted = [
@@ -281,6 +303,7 @@ def main(trace: Path, opencsd: str) -> None:
 
     write_spe("spe.data", 1 << 20)
     race_perf("SPE report", "spe.data", "--itrace=M", 30)
+    race_fields(str(trace / "fields.data"), f"--symfs={trace}/symfs")
 
     race_dlopens(100_000, 4)
     show_heaps()
