@@ -9,7 +9,7 @@ from packets import spe
 from perfdata import Recording
 
 L1_MISS, TLB_WALK, MISPREDICTED, LLC_ACCESS, LLC_MISS = (1 << bit for bit in (3, 5, 7, 8, 9))
-RETIRED, BRANCH = 2, 0x201
+EXCEPTION, RETIRED, BRANCH = 1, 2, 0x201
 # Function, operation, events, latency, and how many such samples there are.
 SAMPLES = [
     ("busy", LOAD, 0, 4, 90),
@@ -23,7 +23,7 @@ SAMPLES = [
 ]
 
 
-def record(without=0, config=(0, 0, 0)):
+def record(without=0, config=(0, 0, 0), faults=0):
     names = "busy", "far", "rare"
     source = "".join(f".type {n}, %function\n{n}: nop\n.size {n}, 4\n" for n in names)
     program, recording = Program("app", source), Recording()
@@ -35,7 +35,8 @@ def record(without=0, config=(0, 0, 0)):
         spe(program.labels[name], op=op, events=(events | RETIRED) & ~without, total=total) * count
         for name, op, events, total, count in SAMPLES
     )
-    recording.aux(b"".join(samples), tid=100)
+    faulted = spe(program.labels["far"], op=LOAD, events=EXCEPTION) * faults
+    recording.aux(b"".join(samples) + faulted, tid=100)
     Path("perf.data").write_bytes(recording.as_file())
 
 
@@ -50,6 +51,11 @@ def test_a_rate_is_of_its_own_kind_of_sample_and_needs_30():
     same(rates("--sort=line"), rates("--sort=address"))
     record(without=LLC_ACCESS | LLC_MISS)
     same(view("report", columns="llc_miss"), ["-"] * 3)
+
+
+def test_an_access_that_faults_is_no_hit():
+    record(faults=8)
+    same(rates()[2], "far 40 100.00 25.00 25.00 -")
 
 
 def test_a_rate_or_latency_orders_the_rows():

@@ -41,6 +41,9 @@ static inline enum outcome outcome_of(const struct spe_record *record)
 	u32 ops = spe_has(record, SPE_EVENTS) ? record->ops : 0;
 	u64 events = record->events;
 
+	/* An instruction that faults is run again, and this try neither hit nor missed. */
+	if ((events & (BIT(EVENT_EXCEPTION) | BIT(EVENT_RETIRED))) == BIT(EVENT_EXCEPTION))
+		return OUTCOME_OTHER;
 	if (ops & (BIT(OP_LOAD) | BIT(OP_STORE)))
 		return (events >> EVENT_L1D_REFILL & 1) * OUTCOME_L1D_MISS |
 		       (events >> EVENT_TLB_WALK & 1) * OUTCOME_TLB_WALK |
