@@ -341,9 +341,12 @@ static void report_print(const struct sessions *sessions, const struct profile *
 static void explain_fields(const struct profile *profile, const struct session *session)
 {
 	if (!profile->rows.len && session && session->totals.decoded)
-		complain("no sample has a data address; record loads and stores");
+		complain(session->filter.events ?
+				 "no sample with those events has a data address" :
+				 "no sample has a data address; record loads and stores");
 	else if (profile->rows.len == 1 && !(*profile->rows.at)->key.type)
-		complain("no field could be told; build with -g, or install the debug files");
+		complain(
+			"no field could be told; if the code has no debug information, build with -g or install its debug files");
 }
 
 /* Returns false if the function of --function never ran. */
@@ -409,8 +412,9 @@ int cmd_report(int argc, char **argv)
 	} else if (!report_code(&sessions)) {
 		vec_for_each(session, &sessions.all)
 			session_summarise(*session);
-		complain("no function '%s' ran; if it was inlined, choose its caller",
-			 options.function);
+		complain("no function '%s' %s; if it was inlined, choose its caller",
+			 options.function,
+			 options.view == VIEW_FIELD ? "has a sample of a load or store" : "ran");
 		return STATUS_UNUSABLE;
 	}
 	return sessions_close(&sessions);

@@ -2,6 +2,8 @@
 """report --view field, on a sample of each load and store that a compiler made."""
 
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 from harness import binutil, rows, same, tool
@@ -21,6 +23,10 @@ struct shape {
     void *opaque;
 };
 typedef struct { short a, b; } pair;
+struct value { union { long wide; int narrow; } as; };
+long all_of_union(struct shape *shape) { return shape->whole; }
+long widest(struct value *value) { return value->as.wide; }
+int narrowed(struct value *value) { return value->as.wide; }
 int nested(struct shape *shape, long i) { return shape->corners[i].y; }
 int chained(struct shape *shape) { return shape->next->next->high; }
 void flag(struct shape *shape) { shape->hidden = 1; }
@@ -30,6 +36,43 @@ long untyped(struct shape *shape) { return ((long *)shape->opaque)[1]; }
 long either(struct shape *shape, struct point *point, int which)
 {
     return *(volatile int *)(which ? &shape->high : &point->x);
+}
+"""
+# In each of these, the offset in the instruction lies in a field that the access is not of.
+MISLEADING = """
+struct two { int a[64], b[64]; };
+struct header { long len, cap; };
+struct item { long key, value; };
+struct cell { long key, value[1]; };
+struct packet { unsigned char mac[6]; long body[31]; };
+int earlier(struct two *two, long i) { return two->b[i - 30]; }
+int downwards(struct two *two, long i) { return two->a[64 - i]; }
+int either_array(struct two *two, long which, long i) { return (two->a + 64 * which)[i]; }
+long after_header(struct header *h, long i) { return ((struct item *)(h + 1))[i].value; }
+long next_cell(struct cell *cells) { return cells[1].key; }
+int all_bytes(struct packet *packet, long i)
+{
+    unsigned char *bytes = (void *)packet;
+
+    return bytes[i];
+}
+"""
+PLAIN = """
+struct one { long id; char name[16]; int counts[64]; };
+int second_array(struct two *two, long i) { return two->b[i]; }
+int only_array(struct one *one, long i) { return one->counts[i + 7]; }
+int two_indexes(struct two *twos, long i, long j) { return twos[i].b[j]; }
+long open_array(struct cell *cell, long i) { return cell->value[i]; }
+"""
+# Case 1 stores to tx. Case 0 runs on into the same store, with a pointer to rx.
+SWITCH = """
+struct counts { long rx, tx; };
+void count(struct counts *counts, int which)
+{
+    asm("add x9, x0, 8; cmp w1, 2; b.hi 3f; adr x2, 4f; ldrb w2, [x2, w1, uxtw]; adr x3, 0f;"
+        "add x3, x3, w2, sxtb 2; br x3;"
+        "0: mov x9, x0; 1: str xzr, [x9]; 3: ret; 2: str xzr, [x9]; ret;"
+        "4: .byte 0, 1, 3, 0");
 }
 """
 CLASSES = """
@@ -94,7 +137,10 @@ def test_a_field_is_followed_through_arrays_unions_and_loads():
     for version in 4, 5:
         sample_library(C, "-xc", f"-gdwarf-{version}")
         same(fields("--function=nested"), {"shape corners[].y 12": 1})
-        same(fields("--function=chained"), {"shape next 56": 2, "shape high 44": 1})
+        same(fields("--function=chained"), {"shape next 56": 2, "shape whole|high 44": 1})
+        same(fields("--function=all_of_union"), {"shape whole|low 40": 1})
+        same(fields("--function=widest"), {"value as.wide 0": 1})
+        same(fields("--function=narrowed"), {"value as 0": 1})
         same(fields("--function=flag"), {"shape dirty|hidden 48": 2})
         same(fields("--function=by_typedef"), {"pair b 2": 1})
 
@@ -107,6 +153,40 @@ def test_a_field_that_cannot_be_told_has_no_type():
     sample_library(C, "-xc", "-g0")
     same(fields(), {"": len(accesses("app.so"))})
     assert "build with -g" in tool("report", "--view=field")[1]
+
+
+def test_an_offset_that_may_be_of_another_field_names_none():
+    sample_library(MISLEADING, "-xc")
+    same(fields(), {"": 6})
+    sample_library(MISLEADING + PLAIN, "-xc")
+    same(fields(), {"": 6, "two b[] 256": 2, "one counts[] 24": 1, "cell value[] 8": 1})
+
+
+def test_a_case_that_is_also_run_into_has_only_the_fields_of_both_ways():
+    sample_library(SWITCH, "-xc")
+    same(fields(), {"": 2, "counts tx 8": 1})
+
+
+def test_fields_survive_dwz_and_split_debug_information():
+    sample_library(MISLEADING + PLAIN + STATIC, "-xc")
+    wanted = fields()
+    shutil.copy("app.so", "twin.so")
+    subprocess.run(["dwz", "-m", Path("common").resolve(), "app.so", "twin.so"], check=True)
+    same(fields(), wanted)
+    for version in 4, 5:
+        sample_library(MISLEADING + PLAIN + STATIC, "-xc", "-gsplit-dwarf", f"-gdwarf-{version}")
+        same(fields(), wanted)
+    (split,) = Path().glob("*.dwo")
+    split.unlink()
+    assert f"its types are in {split}" in tool("report", "--view=field")[1]
+
+
+def test_an_atomic_in_a_helper_says_how_to_get_its_field():
+    source = "struct s { _Atomic long hits; }; void hit(struct s *s) { s->hits++; }"
+    sample_library(source, "-xc", "-Wl,-u,__aarch64_ldadd8_acq_rel,-lgcc")
+    assert "-mno-outline-atomics" in tool("report", "--view=field")[1]
+    sample_library(source, "-xc", "-mno-outline-atomics")
+    same(fields(), {"s hits 0": 2})
 
 
 def test_a_field_of_a_base_class_is_of_the_whole_object():

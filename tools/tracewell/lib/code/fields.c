@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <dwarf.h>
+
 #include "code/fields.h"
 #include "code/pointers.h"
 #include "code/transfer.h"
@@ -25,6 +27,24 @@ struct named_type {
 	const char *name;
 };
 
+static void check_split_units(const struct dso *dso, Dwarf *dwarf)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_CU *cu = NULL;
+	Dwarf_Die unit;
+
+	while (dwarf && !dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL)) {
+		const char *name =
+			dwarf_formstring(dwarf_attr(&unit, DW_AT_dwo_name, &attribute) ?:
+						 dwarf_attr(&unit, DW_AT_GNU_dwo_name, &attribute));
+
+		if (name && unit_body(&unit).addr == unit.addr) {
+			complain("%s: its types are in %s, which was not found", dso->name, name);
+			return;
+		}
+	}
+}
+
 static struct typed_binary *typed_binary(struct fields *fields, struct dso *dso)
 {
 	struct typed_binary *binary = hash_find(&fields->binaries, &dso, sizeof(dso));
@@ -37,6 +57,7 @@ static struct typed_binary *typed_binary(struct fields *fields, struct dso *dso)
 	binary->index.dso = linked;
 	if (dso_image(linked) && gelf_getclass(linked->image->elf) == ELFCLASS64)
 		binary->index.types.dwarf = dso_lines(linked)->dwarf;
+	check_split_units(dso, binary->index.types.dwarf);
 	if (linked != dso)
 		binary->shift = dso_bias(dso, NULL, 0, 0) - dso_bias(linked, NULL, 0, 0);
 	return binary;
@@ -151,6 +172,23 @@ static const struct field *field_of_instruction(struct fields *fields, struct ty
 	return field_in(fields, binary, &function->accesses.at[next - 1], "(unnamed)");
 }
 
+/* The caller of such a helper has the type, and SPE does not tell who that is. */
+static void check_outline_atomics(struct fields *fields, struct dso *dso, u64 pc)
+{
+	static const char *const helpers[] = { "cas", "swp", "ldadd", "ldclr", "ldeor", "ldset" };
+	const struct symbol *symbol = dso_symbol(dso, pc);
+
+	if (fields->has_outline_atomics || !symbol || !starts_with(symbol->name, "__aarch64_"))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++)
+		fields->has_outline_atomics |= starts_with(symbol->name + strlen("__aarch64_"),
+							   helpers[i]);
+	if (fields->has_outline_atomics)
+		complain(
+			"%s: the atomics in %s have no field; build with -march=armv8.1-a or -mno-outline-atomics",
+			dso->name, symbol->name);
+}
+
 const struct field *fields_find(struct fields *fields, struct dso *dso, u64 pc, u64 data)
 {
 	struct typed_binary *binary = dso ? typed_binary(fields, dso) : NULL;
@@ -169,6 +207,7 @@ const struct field *fields_find(struct fields *fields, struct dso *dso, u64 pc, 
 	if (!known) {
 		known = hash_insert(&binary->by_pc, &pc, sizeof(pc), sizeof(*known));
 		known->field = field_of_instruction(fields, binary, pc);
+		check_outline_atomics(fields, binary->index.dso, pc);
 	}
 	return known->field;
 }

@@ -19,6 +19,7 @@ struct field {
 struct fields {
 	struct hash binaries, all;
 	struct strings names;
+	bool has_outline_atomics;
 };
 
 /*

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/hash.h"
+#include <dwarf.h>
+
 #include "code/lines.h"
 
 #define LOWEST_CODE sizeof(Elf32_Ehdr)
@@ -80,6 +82,17 @@ static int lines_by_address(const void *left, const void *right)
 	if (a->address != b->address)
 		return compare(a->address, b->address);
 	return compare(b->ends, a->ends) ?: compare(a->order, b->order);
+}
+
+Dwarf_Die unit_body(Dwarf_Die *unit)
+{
+	Dwarf_Die split;
+	u8 kind;
+
+	return !dwarf_cu_info(unit->cu, NULL, &kind, NULL, &split, NULL, NULL, NULL) &&
+			       kind == DW_UT_skeleton && split.addr ?
+		       split :
+		       *unit;
 }
 
 void lines_free(struct lines *lines)

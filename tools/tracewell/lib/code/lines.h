@@ -24,6 +24,9 @@ struct lines {
 bool lines_read(struct lines *lines, const struct image *image, const struct image *shared);
 void lines_free(struct lines *lines);
 
+/* What has the entries of @unit: its part in a .dwo file, if it was split and that is there. */
+Dwarf_Die unit_body(Dwarf_Die *unit);
+
 /* Also lowers @end to the first address for which the result differs. */
 const struct line *lines_find(const struct lines *lines, u64 address, u64 *end);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dwarf.h>
 
+#include "code/lines.h"
 #include "code/locations.h"
 
 #define MAX_SCOPES 512
@@ -24,7 +25,8 @@ static u64 fixed_address(Dwarf_Die *die)
 		return 0;
 	if (ops->atom == DW_OP_addr)
 		address = ops->number;
-	else if (ops->atom == DW_OP_addrx && !dwarf_getlocation_attr(&location, ops, &indexed))
+	else if ((ops->atom == DW_OP_addrx || ops->atom == DW_OP_GNU_addr_index) &&
+		 !dwarf_getlocation_attr(&location, ops, &indexed))
 		dwarf_formaddr(&indexed, &address);
 	return address && count == 2 ? address + ops[1].number : address;
 }
@@ -63,8 +65,10 @@ struct static_variable *statics_find(struct statics *statics, struct types *type
 	size_t next;
 
 	if (!statics->is_read) {
-		while (!dwarf_get_units(types->dwarf, cu, &cu, NULL, NULL, &unit, NULL))
+		while (!dwarf_get_units(types->dwarf, cu, &cu, NULL, NULL, &unit, NULL)) {
+			unit = unit_body(&unit);
 			statics_add(statics, &unit, 0);
+		}
 		vec_sort(&statics->all, statics_by_address);
 		statics->is_read = true;
 	}

@@ -4,17 +4,18 @@
  * temporary. So this runs the function on what is known of each register, until nothing changes.
  * Before each instruction, the variables that are in registers correct that.
  *
- * The targets of a jump table are not read. Code that nothing else leads to gets the registers of all
- * the indirect jumps. Other code may so miss a way in, but a register that it reads must mean the
- * same on every way.
+ * The cases of a jump table, and code that nothing else leads to, get the registers of all the
+ * indirect jumps. The labels of a computed goto are known only in the second way.
  */
 #include <dwarf.h>
 
 #include "code/effects.h"
+#include "code/jump-table.h"
 #include "code/pointers.h"
 
 #define MAX_INSTRUCTIONS (1 << 16)
 #define MAX_RUNS	 64 /* of a basic block; after that nothing is known at its start */
+#define MAX_PASSES	 4 /* over the function; the first finds nearly all its cases */
 
 #define NOT_A_STATEMENT SIZE_MAX
 #define CALLER_SAVED	(BIT(19) - 1 + BIT(30))
@@ -24,11 +25,12 @@
 struct statement {
 	u64 pc;
 	u32 instruction;
-	bool is_target, is_pending, is_reached;
+	bool is_target, is_case, is_pending, is_reached;
 	u8 runs;
 	struct registers *before; /* for the first of a basic block, once it is reached */
 	/* What the variables say of each register. */
 	const struct located_object *said[NR_REGISTERS - 1];
+	u32 to_scalars; /* a bit for each in which one of them points to no struct */
 };
 
 struct follower {
@@ -39,6 +41,7 @@ struct follower {
 	int64_t spills[NR_SPILLS]; /* their offsets in the frame */
 	size_t nr_spills;
 	struct registers *at_indirect_jumps;
+	bool has_new_cases;
 	struct typed_accesses *accesses; /* on the last run */
 };
 
@@ -109,7 +112,9 @@ static u64 branch_target(const struct statement *statement)
 
 static struct offsets offsets_after(struct offsets offsets, int64_t more)
 {
-	return (struct offsets){ offsets.low + more, offsets.high + more, offsets.stride };
+	offsets.low += more;
+	offsets.high += more;
+	return offsets;
 }
 
 /* Whether the object that @inner points into lies within that of @outer. */
@@ -128,8 +133,10 @@ static struct value value_said(struct types *types, const struct located_object 
 	if (!element || !element->size || object->offset != (int)object->offset)
 		return (struct value){};
 	value = value_pointer(element, -object->offset);
-	if (element != object->type)
+	if (element != object->type) {
 		value.offsets.stride = element->size;
+		value.offsets.flags = IN_ARRAY;
+	}
 	return value;
 }
 
@@ -158,6 +165,7 @@ static void note_object(struct follower *follower, const struct located_object *
 {
 	const struct located_object *before = &contradiction, *after = &contradiction;
 	struct types *types = &follower->index->types;
+	struct value value = value_said(types, object);
 
 	if (object->base < 0 || object->base == REGISTER_SP ||
 	    (object->base == FRAME_POINTER && !object->is_pointed_to)) {
@@ -165,7 +173,7 @@ static void note_object(struct follower *follower, const struct located_object *
 			*vec_push(&follower->in_frame) = object;
 		return;
 	}
-	if (!value_said(types, object).kind)
+	if (!value.kind)
 		return;
 	for (size_t i = vec_count_up_to(&follower->code, object->start - 1);
 	     i < follower->code.len && follower->code.at[i].pc < object->end; i++) {
@@ -176,6 +184,8 @@ static void note_object(struct follower *follower, const struct located_object *
 			after = said_by_both(types, before, object);
 		}
 		*said = after;
+		if (!type_is_record(value.type) && !object->offset)
+			follower->code.at[i].to_scalars |= BIT(object->base);
 	}
 }
 
@@ -195,19 +205,27 @@ static struct value value_corrected(struct types *types, struct value value,
 	/* A pointer that has moved by whole objects shows that they are an array. */
 	size = (int64_t)said.type->size;
 	apart = value.offsets.low - said.offsets.low;
-	if ((apart || value.offsets.stride) && !(apart % size) && !(value.offsets.stride % size))
+	if ((apart || value.offsets.stride) && !(apart % size) && !(value.offsets.stride % size)) {
 		said.offsets.stride = size;
+		said.offsets.flags = IN_ARRAY;
+	}
 	return said;
 }
 
 static void apply_variables(struct follower *follower, const struct statement *statement,
 			    struct registers *registers)
 {
-	for (int i = 0; i < NR_REGISTERS - 1; i++)
-		if (statement->said[i] &&
-		    !(i == FRAME_POINTER && registers->x[i].kind == VALUE_FRAME))
-			registers->x[i] = value_corrected(&follower->index->types, registers->x[i],
-							  statement->said[i]);
+	for (int i = 0; i < NR_REGISTERS - 1; i++) {
+		struct value *value = &registers->x[i];
+
+		if (!statement->said[i] || (i == FRAME_POINTER && value->kind == VALUE_FRAME))
+			continue;
+		*value = value_corrected(&follower->index->types, *value, statement->said[i]);
+		/* From an object's start, scalars may as well be all of it as its first array. */
+		if (statement->to_scalars & BIT(i) && value->kind == VALUE_POINTER &&
+		    type_is_record(value->type) && !value->offsets.low)
+			value->offsets.flags |= MAY_BE_CAST;
+	}
 }
 
 /* Memory */
@@ -225,6 +243,7 @@ static struct value pointer_into(struct types *types, struct type *type, struct 
 	else
 		offsets = offsets_after(offsets,
 					-(offsets.low - offsets.low % (int64_t)value.type->size));
+	offsets.flags |= value.offsets.flags;
 	value.offsets = offsets;
 	return value;
 }
@@ -467,10 +486,28 @@ static void lead_to(struct follower *follower, size_t target, const struct regis
 							closes_loop);
 }
 
+static void run_indirect_jump(struct follower *follower, const struct statement *jump,
+			      const struct registers *registers, const struct jump_table *table)
+{
+	struct value destination = registers->x[bits(jump->instruction, 9, 5)];
+	const struct image *image = dso_image(follower->index->dso);
+
+	registers_join(&follower->at_indirect_jumps, registers, true);
+	for (u64 i = 0, pc; (pc = jump_table_target(table, image, destination, i)); i++) {
+		size_t target = statement_at(follower, pc);
+
+		if (target == NOT_A_STATEMENT)
+			return;
+		follower->has_new_cases |= !follower->code.at[target].is_case;
+		follower->code.at[target].is_case = true;
+	}
+}
+
 static void run_basic_block(struct follower *follower, size_t first)
 {
 	struct statement *statement = &follower->code.at[first],
 			 *end = follower->code.at + follower->code.len;
+	struct jump_table table = {};
 	struct registers registers;
 
 	if (statement->runs++ == MAX_RUNS)
@@ -491,6 +528,7 @@ static void run_basic_block(struct follower *follower, size_t first)
 
 		statement->is_reached = true;
 		apply_variables(follower, statement, &registers);
+		jump_table_note(&table, instruction, &registers);
 		if (is_transfer(instruction))
 			run_transfer(follower, statement, &registers);
 		else if (is_call(instruction))
@@ -498,7 +536,7 @@ static void run_basic_block(struct follower *follower, size_t first)
 		else if (offset_top(instruction))
 			target = statement_at(follower, branch_target(statement));
 		else if (is_indirect_jump(instruction))
-			registers_join(&follower->at_indirect_jumps, &registers, true);
+			run_indirect_jump(follower, statement, &registers, &table);
 		else if ((instruction & 0xff000000) == 0xd4000000) /* system calls */
 			forget_registers(follower, statement, &registers, BIT(0));
 		else
@@ -537,9 +575,10 @@ static void run_orphans(struct follower *follower)
 	for (size_t i = 1; i < follower->code.len; i++) {
 		struct statement *statement = &follower->code.at[i];
 
-		if (!statement->is_reached && !statement->is_target &&
-		    (never_falls_through(statement[-1].instruction) ||
-		     statement[-1].pc != statement->pc - 4))
+		if ((statement->is_case && statement->is_target) ||
+		    (!statement->is_reached && !statement->is_target &&
+		     (never_falls_through(statement[-1].instruction) ||
+		      statement[-1].pc != statement->pc - 4)))
 			*vec_push(&orphans) = i;
 	}
 	do {
@@ -550,6 +589,21 @@ static void run_orphans(struct follower *follower)
 	} while (follower->at_indirect_jumps &&
 		 memcmp(&last, follower->at_indirect_jumps, sizeof(last)));
 	free(orphans.at);
+}
+
+/* A case may begin within what was taken for one basic block. */
+static void forget_runs(struct follower *follower)
+{
+	vec_for_each(statement, &follower->code) {
+		statement->is_target |= statement->is_case;
+		statement->is_reached = false;
+		statement->runs = 0;
+		free(statement->before);
+		statement->before = NULL;
+	}
+	free(follower->at_indirect_jumps);
+	follower->at_indirect_jumps = NULL;
+	follower->has_new_cases = false;
 }
 
 static void run_function(struct follower *follower, Dwarf_Die *function)
@@ -572,9 +626,12 @@ static void run_function(struct follower *follower, Dwarf_Die *function)
 	for (int i = 0; i < NR_REGISTERS; i++)
 		registers.x[i] = value_unknown(0);
 	registers.x[REGISTER_SP] = (struct value){ VALUE_FRAME };
-	lead_to(follower, first, &registers, false);
-	run_pending(follower);
-	run_orphans(follower);
+	for (int pass = 0; pass < MAX_PASSES && (!pass || follower->has_new_cases); pass++) {
+		forget_runs(follower);
+		lead_to(follower, first, &registers, false);
+		run_pending(follower);
+		run_orphans(follower);
+	}
 }
 
 struct typed_accesses pointers_follow(struct data_index *index, Dwarf_Die *function)

@@ -5,6 +5,7 @@
 
 #include "code/dso.h"
 #include "code/locations.h"
+#include "code/members.h"
 
 /* What is known of one binary's data. It starts as zeros, but for @dso and the DWARF of @types. */
 struct data_index {

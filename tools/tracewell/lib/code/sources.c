@@ -132,8 +132,9 @@ static void close_ranges(struct unit *unit, struct instance_ranges *open, u64 ad
 static void read_instances(struct sources_index *index, struct unit *unit)
 {
 	struct instance_ranges all = {}, open = {};
+	Dwarf_Die body = unit_body(&unit->die);
 
-	add_instances(index, &all, &unit->die, NULL, 0);
+	add_instances(index, &all, &body, NULL, 0);
 	vec_sort(&all, outermost_first);
 	vec_for_each(range, &all) {
 		close_ranges(unit, &open, range->start);

@@ -1,17 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dwarf.h>
 
+#include "code/lines.h"
 #include "code/types.h"
-
-#define MAX_NESTING 64
-#define MAX_VISITS  100000 /* for one access; unions of unions multiply */
-
-struct member {
-	const char *name; /* NULL for a base class, or an anonymous struct or union */
-	u64 offset, size;
-	struct type *type;
-	bool is_bits;
-};
 
 struct definition {
 	const char *name;
@@ -76,7 +67,7 @@ static void list_definitions(struct types *types, Dwarf_Die *parent, int depth)
 {
 	Dwarf_Die die;
 
-	if (depth > MAX_NESTING || dwarf_child(parent, &die))
+	if (depth > MAX_TYPE_NESTING || dwarf_child(parent, &die))
 		return;
 	do {
 		if (dwarf_tag(&die) == DW_TAG_namespace)
@@ -102,8 +93,10 @@ static size_t first_definition(struct types *types, const char *name)
 	Dwarf_Die unit;
 
 	while (!types->has_definitions &&
-	       !dwarf_get_units(types->dwarf, cu, &cu, NULL, NULL, &unit, NULL))
+	       !dwarf_get_units(types->dwarf, cu, &cu, NULL, NULL, &unit, NULL)) {
+		unit = unit_body(&unit);
 		list_definitions(types, &unit, 0);
+	}
 	if (!types->has_definitions)
 		vec_sort(&types->definitions, definitions_by_name);
 	types->has_definitions = true;
@@ -159,7 +152,7 @@ static const char *alias_of(Dwarf_Die named, const Dwarf_Die *bare)
 {
 	const char *alias = NULL;
 
-	for (int i = 0; i < MAX_NESTING && named.addr != bare->addr; i++) {
+	for (int i = 0; i < MAX_TYPE_NESTING && named.addr != bare->addr; i++) {
 		if (dwarf_tag(&named) == DW_TAG_typedef &&
 		    (!alias || !starts_with(dwarf_diename(&named) ?: "_", "_")))
 			alias = dwarf_diename(&named);
@@ -168,11 +161,40 @@ static const char *alias_of(Dwarf_Die named, const Dwarf_Die *bare)
 	return alias;
 }
 
+/* Returns 0 if a dimension has no constant bound. */
+static u64 array_length(Dwarf_Die *array)
+{
+	Dwarf_Word length = 1, count;
+	Dwarf_Die range;
+
+	if (dwarf_child(array, &range))
+		return 0;
+	do {
+		if (!die_number(&range, DW_AT_count, &count))
+			count = die_number(&range, DW_AT_upper_bound, &count) ? count + 1 : 0;
+		if (__builtin_mul_overflow(length, count, &length))
+			return 0;
+	} while (!dwarf_siblingof(&range, &range));
+	return length;
+}
+
+/* libdw needs a unit's language for the size of an array, and the units that dwz makes have none. */
+static u64 size_of(Dwarf_Die die)
+{
+	Dwarf_Word length = 1, size;
+
+	for (int i = 0; dwarf_aggregate_size(&die, &size); i++)
+		if (i == MAX_TYPE_NESTING || dwarf_tag(&die) != DW_TAG_array_type ||
+		    __builtin_mul_overflow(length, array_length(&die), &length) ||
+		    !die_follow(&die, DW_AT_type, &die) || dwarf_peel_type(&die, &die))
+			return 0;
+	return __builtin_mul_overflow(length, size, &size) || size > INT64_MAX / 4 ? 0 : size;
+}
+
 struct type *type_of(struct types *types, Dwarf_Die *die)
 {
 	Dwarf_Die named, bare;
 	struct type *type;
-	Dwarf_Word size;
 
 	if (!die_follow(die, DW_AT_type, &named))
 		return NULL;
@@ -186,14 +208,14 @@ struct type *type_of(struct types *types, Dwarf_Die *die)
 		find_definition(types, &bare);
 	type->die = bare;
 	type->kind = kind_of_tag(dwarf_tag(&bare));
-	type->size = dwarf_aggregate_size(&bare, &size) || size > INT64_MAX / 4 ? 0 : size;
+	type->size = size_of(bare);
 	return type;
 }
 
 struct type *type_element(struct types *types, struct type *type)
 {
 	for (int i = 0; type && type->kind == TYPE_ARRAY; i++)
-		type = i < MAX_NESTING ? type_of(types, &type->die) : NULL;
+		type = i < MAX_TYPE_NESTING ? type_of(types, &type->die) : NULL;
 	return type;
 }
 
@@ -239,7 +261,7 @@ static bool member_read(struct types *types, Dwarf_Die *die, struct member *memb
 	return true;
 }
 
-static void type_read_members(struct types *types, struct type *type)
+void type_read_members(struct types *types, struct type *type)
 {
 	struct member member;
 	Dwarf_Die die;
@@ -252,219 +274,6 @@ static void type_read_members(struct types *types, struct type *type)
 		    member_read(types, &die, &member))
 			*vec_push(&type->members) = member;
 	} while (!dwarf_siblingof(&die, &die));
-}
-
-/* Whether it is, or ends in, an array of one element or none, which stands for any number. */
-static bool type_is_open(struct types *types, struct type *type)
-{
-	struct type *element;
-
-	for (int i = 0; i < MAX_NESTING && type->kind == TYPE_STRUCT; i++) {
-		type_read_members(types, type);
-		if (!type->members.len)
-			return false;
-		type = type->members.at[type->members.len - 1].type;
-	}
-	element = type->kind == TYPE_ARRAY ? type_element(types, type) : NULL;
-	return element && type->size <= element->size;
-}
-
-/* One search through a type. */
-struct descent {
-	struct types *types;
-	u64 width; /* of the access */
-	struct type
-		*wanted; /* the search ends at the start of one of these, in place of a scalar */
-	struct text *path;
-	bool is_named; /* the last member on it */
-	int depth, visits;
-};
-
-/* Where that search is. */
-struct position {
-	u64 offset, stride;
-	bool is_at_end; /* of the outermost type, so that an open array may go on */
-};
-
-static bool descend(struct descent *descent, struct type *type, struct position at,
-		    struct found_member *found);
-
-static void path_add(struct descent *descent, const char *name)
-{
-	if (!descent->path)
-		return;
-	descent->is_named = name;
-	if (!name)
-		return;
-	text_add(descent->path, ".", descent->path->len && *name != '[');
-	text_add_string(descent->path, name);
-}
-
-static bool descend_array(struct descent *descent, struct type *type, struct position at,
-			  struct found_member *found)
-{
-	struct type *element = type_element(descent->types, type);
-	bool is_open = at.is_at_end && type_is_open(descent->types, type);
-
-	if (!element || !element->size)
-		return false;
-	/* With so long a stride, the next offset is in some other member. */
-	if (at.stride % element->size == 0 && (is_open || at.stride < type->size))
-		at.stride = 0;
-	path_add(descent, "[]");
-	return descend(descent, element, (struct position){ at.offset % element->size, at.stride },
-		       found);
-}
-
-/* A compiler folds the 1 of next[i - 1] into the offset, which then lies in the member before. */
-static bool may_be_of_next(const struct type *type, const struct member *member, struct position at)
-{
-	return at.stride && member + 1 < type->members.at + type->members.len &&
-	       type->kind == TYPE_STRUCT && member[1].type->kind >= TYPE_ARRAY &&
-	       at.offset - member->offset >= at.stride &&
-	       member[1].offset - at.offset <= 2 * at.stride;
-}
-
-static bool descend_member(struct descent *descent, struct type *type, const struct member *member,
-			   struct position at, struct found_member *found)
-{
-	bool is_last = type->kind == TYPE_UNION ||
-		       member + 1 == type->members.at + type->members.len;
-	struct position inside = { at.offset - member->offset, at.stride, at.is_at_end && is_last };
-
-	/* Bit-fields are read in words, so any of those in the word may be meant. */
-	if (member->is_bits) {
-		path_add(descent, member->name);
-		*found = (struct found_member){ at.offset };
-		return !at.stride && !descent->wanted &&
-		       member->offset < at.offset + descent->width &&
-		       at.offset < member->offset + member->size;
-	}
-	if (at.offset < member->offset || may_be_of_next(type, member, at) ||
-	    (inside.offset >= member->size &&
-	     !(inside.is_at_end && type_is_open(descent->types, member->type))))
-		return false;
-	path_add(descent, member->name);
-	if (!descend(descent, member->type, inside, found))
-		return false;
-	found->offset += member->offset;
-	return true;
-}
-
-/* The members that an access may be of. */
-struct overlap {
-	size_t count, nr_exact;
-	const struct member *chosen;
-	struct found_member found;
-	struct text names;
-};
-
-static void overlap_add(struct overlap *overlap, const struct member *member,
-			struct found_member found)
-{
-	if (!overlap->count++ || found.type) {
-		overlap->chosen = member;
-		overlap->found = found;
-	}
-	overlap->nr_exact += !!found.type;
-	if (member->name) {
-		text_add(&overlap->names, "|", !!overlap->names.len);
-		text_add_string(&overlap->names, member->name);
-	}
-}
-
-/* Of several members, the only one that is as wide as the access is meant. Else all are named. */
-static bool descend_record(struct descent *descent, struct type *type, struct position at,
-			   struct found_member *found)
-{
-	struct text *path = descent->path;
-	struct overlap overlap = {};
-
-	type_read_members(descent->types, type);
-	descent->path = NULL;
-	vec_for_each(member, &type->members) {
-		/* A wide access that begins at a whole member is that member's. */
-		if (member->is_bits && type->kind == TYPE_STRUCT && overlap.count &&
-		    !overlap.chosen->is_bits)
-			break;
-		if (descend_member(descent, type, member, at, found))
-			overlap_add(&overlap, member, *found);
-	}
-	descent->path = path;
-	*found = overlap.found;
-	if (overlap.count > 1 && overlap.nr_exact != 1) {
-		*found = (struct found_member){ type->kind == TYPE_UNION ? 0 : at.offset };
-		text_add(&overlap.names, "", 1);
-		/* A union that has a name goes by that alone. */
-		if (path && *overlap.names.data &&
-		    (type->kind == TYPE_STRUCT || !descent->is_named))
-			path_add(descent, overlap.names.data);
-	} else if (overlap.count && path) {
-		descend_member(descent, type, overlap.chosen, at, found);
-	}
-	free(overlap.names.data);
-	return overlap.count;
-}
-
-static bool descend(struct descent *descent, struct type *type, struct position at,
-		    struct found_member *found)
-{
-	bool is_found;
-
-	*found = (struct found_member){};
-	if (descent->wanted && !at.offset && !at.stride && types_are_equal(type, descent->wanted))
-		return true;
-	if (type->kind < TYPE_ARRAY) {
-		found->type = !at.offset && descent->width == type->size ? type : NULL;
-		return !at.stride && !descent->wanted;
-	}
-	if (descent->depth == MAX_NESTING || ++descent->visits > MAX_VISITS)
-		return false;
-	descent->depth++;
-	is_found = (type->kind == TYPE_ARRAY ? descend_array : descend_record)(descent, type, at,
-									       found);
-	descent->depth--;
-	return is_found;
-}
-
-static bool descend_from_top(struct descent *descent, struct type *type, int64_t offset, u64 stride,
-			     struct found_member *found)
-{
-	int64_t size = (int64_t)type->size;
-	bool is_open = type_is_open(descent->types, type);
-
-	if (!is_open && size && stride && stride % size == 0) {
-		offset = (offset % size + size) % size;
-		stride = 0;
-	}
-	return offset >= 0 && (offset < size || is_open) &&
-	       descend(descent, type, (struct position){ offset, stride, true }, found) &&
-	       descent->visits <= MAX_VISITS;
-}
-
-static bool descend_at_both_ends(struct descent descent, struct type *type, struct offsets offsets,
-				 struct found_member *found)
-{
-	struct descent other = { descent.types, descent.width, descent.wanted };
-	struct found_member last;
-
-	return descend_from_top(&descent, type, offsets.low, offsets.stride, found) &&
-	       (offsets.high == offsets.low ||
-		(descend_from_top(&other, type, offsets.high, offsets.stride, &last) &&
-		 last.offset == found->offset));
-}
-
-bool type_find_member(struct types *types, struct type *type, struct offsets offsets, u64 width,
-		      struct found_member *found, struct text *path)
-{
-	return descend_at_both_ends((struct descent){ types, width, .path = path }, type, offsets,
-				    found);
-}
-
-bool type_holds(struct types *types, struct type *outer, struct offsets offsets, struct type *inner)
-{
-	return descend_at_both_ends((struct descent){ types, 1, inner }, outer, offsets,
-				    &(struct found_member){});
 }
 
 void types_free(struct types *types)

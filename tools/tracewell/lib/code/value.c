@@ -18,7 +18,13 @@ static bool is_small(struct value value)
 {
 	return distance(value.offsets.low, 0) < LARGEST_OFFSET &&
 	       distance(value.offsets.high, 0) < LARGEST_OFFSET &&
-	       value.offsets.stride < LARGEST_OFFSET && distance(value.factor, 0) < LARGEST_OFFSET;
+	       value.offsets.stride < LARGEST_OFFSET && value.offsets.longest < LARGEST_OFFSET &&
+	       distance(value.factor, 0) < LARGEST_OFFSET;
+}
+
+static u64 longest_stride(struct offsets offsets)
+{
+	return offsets.longest ?: offsets.stride;
 }
 
 struct value value_pointer(struct type *type, int64_t offset)
@@ -39,13 +45,18 @@ struct value value_add(struct value a, struct value b)
 	sum.offsets.high = (int64_t)((u64)sum.offsets.high + number.offsets.high);
 	if (!number.offsets.stride)
 		return sum;
+	/* With indexes that count both ways, the one that counts up is taken to lead. */
+	if (!sum.offsets.stride || !(number.offsets.flags & COUNTS_DOWN))
+		sum.offsets.flags = (sum.offsets.flags & ~COUNTS_DOWN) | number.offsets.flags;
 	if (!sum.offsets.stride || (sum.origin && sum.origin == number.origin)) {
+		sum.offsets.longest = sum.offsets.stride ? 0 : number.offsets.longest;
 		sum.factor = (sum.offsets.stride ? sum.factor : 0) + number.factor;
 		sum.offsets.stride = number.origin ? distance(sum.factor, 0) :
 						     number.offsets.stride;
 		sum.origin = number.origin;
 		return sum;
 	}
+	sum.offsets.longest = max(longest_stride(sum.offsets), longest_stride(number.offsets));
 	sum.offsets.stride = common_divisor(sum.offsets.stride, number.offsets.stride);
 	sum.origin = 0;
 	sum.factor = 0;
@@ -71,8 +82,12 @@ struct value value_scale(struct value value, int64_t factor)
 		return (struct value){};
 	first = value.offsets.low * factor;
 	last = value.offsets.high * factor;
-	value.offsets = (struct offsets){ factor < 0 ? last : first, factor < 0 ? first : last,
-					  value.offsets.stride * distance(factor, 0) };
+	value.offsets.low = factor < 0 ? last : first;
+	value.offsets.high = factor < 0 ? first : last;
+	value.offsets.stride *= distance(factor, 0);
+	value.offsets.longest *= distance(factor, 0);
+	if (factor < 0 && value.offsets.stride)
+		value.offsets.flags ^= COUNTS_DOWN;
 	value.factor *= factor;
 	return value;
 }
@@ -105,5 +120,8 @@ struct value value_join(struct value old, struct value new, bool closes_loop)
 		offsets->high = new.offsets.high > offsets->high ? new.offsets.high : offsets->high;
 	}
 	offsets->stride = stride;
+	offsets->longest = max(offsets->longest, new.offsets.longest);
+	offsets->flags = ((offsets->flags | new.offsets.flags) & ~IN_ARRAY) |
+			 (offsets->flags & new.offsets.flags);
 	return old;
 }

@@ -3,7 +3,7 @@
 #ifndef TRACEWELL_CODE_VALUE_H
 #define TRACEWELL_CODE_VALUE_H
 
-#include "code/types.h"
+#include "code/members.h"
 
 enum value_kind {
 	VALUE_OPAQUE, /* such as the distance between two objects; nothing that is made of it is known */

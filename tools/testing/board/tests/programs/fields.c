@@ -138,7 +138,7 @@ static void tell_order(struct order *order)
 	tell(&order->link, link, next);
 	tell(order, order, price.bid);
 	tell(order, order, price.ask);
-	tell(order, order, amount.small);
+	tell(order, order, amount);
 	tell(order, order, amount.large);
 	tell(order, order, customer);
 }
