@@ -64,6 +64,45 @@ int only_array(struct one *one, long i) { return one->counts[i + 7]; }
 int two_indexes(struct two *twos, long i, long j) { return twos[i].b[j]; }
 long open_array(struct cell *cell, long i) { return cell->value[i]; }
 """
+AFTER_BYTES = """
+struct stack { long id; char name[16]; int counts[64]; };
+int top(struct stack *stack, long n) { return stack->counts[n - 1]; }
+struct reversed { int counts[64]; char flags[64]; };
+int backwards(struct reversed *reversed, long i) { return reversed->counts[64 - i]; }
+"""
+NEIGHBOURS = """
+struct apple { long a; };
+struct pear { long p; };
+static struct apple *apples[8];
+static struct pear *pears[8];
+void set(long i, void *fruit) { apples[i] = fruit; pears[i] = fruit; }
+long first(long i) { return pears[i]->p; }
+long earlier(long i) { return apples[i - 1]->a + pears[i - 1]->p; }
+"""
+# GCC puts the unlikely arm last, from where it jumps back. It reads the bits with the byte before.
+FLOW = """
+struct queue { long packets, bytes; };
+struct device { struct queue rx[4], tx[8]; };
+long pick(void);
+#define ACCOUNT(usual, rare) void usual(struct device *device, long i, int is_rare) { \\
+    struct queue *queue = &device->usual[i]; \\
+    if (__builtin_expect(is_rare, 0)) queue = &device->rare[pick()]; \\
+    queue->bytes++; pick(); pick(); pick(); pick(); pick(); pick(); pick(); pick(); }
+ACCOUNT(rx, tx)
+ACCOUNT(tx, rx)
+void interpret(struct queue *queue, int op)
+{
+    static void *const labels[] = { &&packets, &&count, &&end };
+    long *counter = &queue->bytes;
+
+    goto *labels[op];
+packets: counter = &queue->packets; pick();
+count: *counter = 1; pick();
+end: pick();
+}
+struct packed { unsigned char tag; unsigned length : 24; };
+unsigned length(struct packed *packed) { return packed->length; }
+"""
 # Case 1 stores to tx. Case 0 runs on into the same store, with a pointer to rx.
 SWITCH = """
 struct counts { long rx, tx; };
@@ -160,6 +199,26 @@ def test_an_offset_that_may_be_of_another_field_names_none():
     same(fields(), {"": 6})
     sample_library(MISLEADING + PLAIN, "-xc")
     same(fields(), {"": 6, "two b[] 256": 2, "one counts[] 24": 1, "cell value[] 8": 1})
+
+
+def test_an_index_names_no_field_of_what_lies_before_its_array():
+    sample_library(AFTER_BYTES, "-xc")
+    same(fields(), {"": 2})
+    sample_library(NEIGHBOURS, "-xc")
+    same(fields("--function=first"), {"": 1, "pear p 0": 1})
+    same(fields("--function=earlier"), {"": 4})
+
+
+def test_every_way_to_an_access_counts_for_its_field():
+    sample_library(FLOW, "-xc")
+    for function in "rx", "tx":
+        same(set(fields(f"--function={function}")), {"", "queue bytes 8"})
+    same(set(fields("--function=interpret")), {""})
+
+
+def test_a_word_that_holds_bits_is_of_those_too():
+    sample_library(FLOW, "-xc")
+    same(fields("--function=length"), {"packed tag|length 0": 1})
 
 
 def test_a_case_that_is_also_run_into_has_only_the_fields_of_both_ways():

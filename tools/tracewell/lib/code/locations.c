@@ -142,9 +142,12 @@ static void locals_add(struct locals *locals, struct types *types, Dwarf_Die *sc
 		return;
 	do {
 		int tag = dwarf_tag(&die);
+		Dwarf_Addr address;
 
 		if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
 			locals_add_variable(locals, types, &die, scope);
+		else if (tag == DW_TAG_label && !dwarf_lowpc(&die, &address))
+			*vec_push(&locals->labels) = address;
 		else if (is_scope(tag))
 			locals_add(locals, types, &die, depth + 1);
 	} while (!dwarf_siblingof(&die, &die));

@@ -29,6 +29,7 @@ struct located_object {
 
 struct locals {
 	DECLARE_VEC(struct located_object) objects;
+	DECLARE_VEC(u64) labels; /* the addresses of the source's */
 	int frame_base; /* a register, or FROM_ENTRY_SP; FROM_FRAME_BASE if it is not known */
 	int64_t frame_offset;
 };
@@ -36,7 +37,7 @@ struct locals {
 /* Returns the variable that has the byte at @address, or NULL. */
 struct static_variable *statics_find(struct statics *statics, struct types *types, u64 address);
 
-/* Of a function and all that is inlined into it. The caller frees locals->objects.at. */
+/* Of a function and all that is inlined into it. The caller frees both vectors. */
 void locals_read(struct locals *locals, struct types *types, Dwarf_Die *function);
 
 #endif

@@ -27,6 +27,7 @@ struct descent {
 	struct text *path;
 	bool is_named; /* the last member on it */
 	bool is_inside_array; /* an index counts from beyond the first element */
+	bool is_odd_array; /* its elements are of neither the index's size nor the access's */
 	int depth, visits;
 };
 
@@ -50,6 +51,12 @@ static void path_add(struct descent *descent, const char *name)
 	text_add_string(descent->path, name);
 }
 
+static bool element_fits(const struct type *element, u64 stride, u64 width)
+{
+	return type_is_record(element) || element->size == stride || element->size == width ||
+	       width > sizeof(u64);
+}
+
 static bool descend_array(struct descent *descent, struct type *type, struct position at,
 			  struct found_member *found)
 {
@@ -61,6 +68,8 @@ static bool descend_array(struct descent *descent, struct type *type, struct pos
 	/* With so long a stride, the next offset is in some other member. */
 	if (at.stride % element->size == 0 && (is_open || at.stride < type->size)) {
 		descent->is_inside_array |= at.stride && at.offset >= at.stride;
+		descent->is_odd_array |= at.stride &&
+					 !element_fits(element, at.stride, descent->width);
 		at.stride = 0;
 	}
 	path_add(descent, "[]");
@@ -113,12 +122,12 @@ static void overlap_add(struct overlap *overlap, const struct member *member,
 				member->size < width;
 }
 
-/* A wide access that begins at a whole member is that member's, and not of the bit-fields after it. */
+/* A vector that begins at a whole member is that member's. A word may be read for bits after it. */
 static bool overlap_ends(const struct overlap *overlap, const struct type *type,
-			 const struct member *member)
+			 const struct member *member, u64 width)
 {
-	return member->is_bits && type->kind == TYPE_STRUCT && overlap->count &&
-	       !overlap->chosen->is_bits;
+	return width > sizeof(u64) && member->is_bits && type->kind == TYPE_STRUCT &&
+	       overlap->count && !overlap->chosen->is_bits;
 }
 
 /* Adds the names of all the members at @at, joined by |. */
@@ -158,7 +167,7 @@ static bool descend_record(struct descent *descent, struct type *type, struct po
 	type_read_members(descent->types, type);
 	descent->path = NULL;
 	vec_for_each(member, &type->members) {
-		if (overlap_ends(&overlap, type, member))
+		if (overlap_ends(&overlap, type, member, descent->width))
 			break;
 		if (descend_member(descent, type, member, at, found))
 			overlap_add(&overlap, member, *found, descent->width);
@@ -213,8 +222,7 @@ static unsigned int count_arrays(struct descent *descent, struct type *type, u64
 		return 2;
 	if (element != type && stride % element->size == 0 &&
 	    (stride < type->size || type->size <= element->size))
-		return type_is_record(element) || element->size == stride ||
-		       element->size == descent->width || descent->width > sizeof(u64);
+		return element_fits(element, stride, descent->width);
 	if (!type_is_record(element))
 		return 0;
 	type_read_members(descent->types, element);
@@ -259,14 +267,17 @@ static bool starts_beyond(struct types *types, struct type *type, struct offsets
 
 /*
  * A compiler folds the 3 of b[i - 3] into the offset, which may then lie in the array before. So where
- * there are two that fit, an index must count up from the first element.
+ * there is another that fits, an index must count up from the first element of one that fits too.
  */
 static bool may_be_of_other_array(struct descent *descent, struct type *type,
 				  struct offsets offsets)
 {
-	return offsets.stride && !spans_objects(descent->types, type, offsets.stride) &&
-	       (descent->is_inside_array || offsets.flags & COUNTS_DOWN) &&
-	       count_arrays(descent, type, offsets.stride) > 1;
+	if (!offsets.stride || spans_objects(descent->types, type, offsets.stride))
+		return false;
+	if (!descent->is_odd_array && !descent->is_inside_array && !(offsets.flags & COUNTS_DOWN))
+		return false;
+	return offsets.flags & AMONG_VARIABLES ||
+	       count_arrays(descent, type, offsets.stride) > (descent->is_odd_array ? 0 : 1);
 }
 
 static bool descend_at_all_offsets(struct descent descent, struct type *type,

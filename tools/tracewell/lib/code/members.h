@@ -9,6 +9,7 @@ enum offsets_flag {
 	COUNTS_DOWN = BIT(0), /* the index was subtracted, so the others lie below */
 	IN_ARRAY = BIT(1), /* a variable shows that more objects follow the first */
 	MAY_BE_CAST = BIT(2), /* a variable takes the whole object for scalars */
+	AMONG_VARIABLES = BIT(3), /* the object was found by its place, so another may be meant */
 };
 
 /* Some offsets from @low on, at least up to @high, that are @stride apart. With 0, just one. */

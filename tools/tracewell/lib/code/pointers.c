@@ -4,8 +4,8 @@
  * temporary. So this runs the function on what is known of each register, until nothing changes.
  * Before each instruction, the variables that are in registers correct that.
  *
- * The cases of a jump table, and code that nothing else leads to, get the registers of all the
- * indirect jumps. The labels of a computed goto are known only in the second way.
+ * The cases of a jump table, the labels of a function with a computed goto, and code that nothing else
+ * leads to, get the registers of all the indirect jumps.
  */
 #include <dwarf.h>
 
@@ -238,12 +238,16 @@ static struct value pointer_into(struct types *types, struct type *type, struct 
 	if (!value.kind || (u64)offsets.high >= type->size ||
 	    (value.type == type && offsets.stride >= type->size))
 		return (struct value){};
+	/* The 1 of stack[top - 1] may have been folded in, and have led into the variable before. */
+	if (offsets.stride && offsets.stride % value.type->size == 0 &&
+	    (u64)offsets.low >= offsets.stride)
+		return (struct value){};
 	if (!offsets.stride || offsets.stride % value.type->size == 0)
 		offsets.stride = value.type == type ? 0 : value.type->size;
 	else
 		offsets = offsets_after(offsets,
 					-(offsets.low - offsets.low % (int64_t)value.type->size));
-	offsets.flags |= value.offsets.flags;
+	offsets.flags |= value.offsets.flags | AMONG_VARIABLES;
 	value.offsets = offsets;
 	return value;
 }
@@ -486,6 +490,27 @@ static void lead_to(struct follower *follower, size_t target, const struct regis
 							closes_loop);
 }
 
+/* Returns whether it is in the function. */
+static bool add_case(struct follower *follower, u64 pc)
+{
+	size_t target = statement_at(follower, pc);
+
+	if (target == NOT_A_STATEMENT)
+		return false;
+	follower->has_new_cases |= !follower->code.at[target].is_case;
+	follower->code.at[target].is_case = true;
+	return true;
+}
+
+/* A tail call has given up the frame, and a switch has a table of offsets. */
+static bool is_computed_goto(const struct registers *registers, const struct jump_table *table)
+{
+	struct value sp = registers->x[REGISTER_SP];
+
+	return table->address ? table->bytes == sizeof(u64) :
+				sp.kind != VALUE_FRAME || sp.offsets.low;
+}
+
 static void run_indirect_jump(struct follower *follower, const struct statement *jump,
 			      const struct registers *registers, const struct jump_table *table)
 {
@@ -493,14 +518,12 @@ static void run_indirect_jump(struct follower *follower, const struct statement 
 	const struct image *image = dso_image(follower->index->dso);
 
 	registers_join(&follower->at_indirect_jumps, registers, true);
-	for (u64 i = 0, pc; (pc = jump_table_target(table, image, destination, i)); i++) {
-		size_t target = statement_at(follower, pc);
-
-		if (target == NOT_A_STATEMENT)
-			return;
-		follower->has_new_cases |= !follower->code.at[target].is_case;
-		follower->code.at[target].is_case = true;
-	}
+	for (u64 i = 0, pc; (pc = jump_table_target(table, image, destination, i)); i++)
+		if (!add_case(follower, pc))
+			break;
+	if (is_computed_goto(registers, table))
+		vec_for_each(label, &follower->locals.labels)
+			add_case(follower, *label);
 }
 
 static void run_basic_block(struct follower *follower, size_t first)
@@ -654,6 +677,7 @@ struct typed_accesses pointers_follow(struct data_index *index, Dwarf_Die *funct
 	free(follower.at_indirect_jumps);
 	free(follower.in_frame.at);
 	free(follower.locals.objects.at);
+	free(follower.locals.labels.at);
 	free(follower.code.at);
 	return accesses;
 }

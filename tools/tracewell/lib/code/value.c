@@ -97,6 +97,20 @@ static bool is_null(struct value value)
 	return value_is_constant(value) && !value.offsets.low;
 }
 
+/*
+ * A loop's first two turns show its way, and the others add only their step, which must stay within an
+ * array. That also tells them from an arm of an "if" that jumps back, with a pointer into another array.
+ */
+static bool value_take_step(struct value *old, struct value new, u64 stride)
+{
+	u64 step = distance(old->offsets.low, new.offsets.low);
+
+	if (step <= stride || (old->type && step % old->type->size == 0))
+		return true;
+	old->offsets.longest = max(old->offsets.longest, step);
+	return old->kind == VALUE_NUMBER || new.offsets.low > old->offsets.low;
+}
+
 struct value value_join(struct value old, struct value new, bool closes_loop)
 {
 	struct offsets *offsets = &old.offsets;
@@ -114,10 +128,11 @@ struct value value_join(struct value old, struct value new, bool closes_loop)
 	}
 	stride = common_divisor(common_divisor(offsets->stride, new.offsets.stride),
 				distance(offsets->low, new.offsets.low));
-	/* A loop's first two turns show its way, and the others add nothing. */
-	if (!closes_loop || !offsets->stride) {
+	if (!closes_loop || !offsets->stride || !new.offsets.stride) {
 		offsets->low = new.offsets.low < offsets->low ? new.offsets.low : offsets->low;
 		offsets->high = new.offsets.high > offsets->high ? new.offsets.high : offsets->high;
+	} else if (!value_take_step(&old, new, stride)) {
+		return (struct value){};
 	}
 	offsets->stride = stride;
 	offsets->longest = max(offsets->longest, new.offsets.longest);

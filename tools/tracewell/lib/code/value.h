@@ -43,7 +43,7 @@ struct value value_pointer(struct type *type, int64_t offset);
 struct value value_add(struct value a, struct value b);
 struct value value_subtract(struct value a, struct value b);
 struct value value_scale(struct value value, int64_t factor);
-/* Covers both. If @closes_loop, @new is of a later turn than @old. */
+/* Covers both. If @closes_loop, @new may be of a later turn than @old. */
 struct value value_join(struct value old, struct value new, bool closes_loop);
 
 #endif
