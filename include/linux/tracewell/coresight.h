@@ -211,6 +211,7 @@ enum tw_sink_rank {
  * @TW_SINK_DMA_WINDOW: it can write to a contiguous window, mapped for DMA by the probed device
  * @TW_SINK_VIRTUAL_WINDOW: it writes to a window through the kernel's page tables
  * @TW_SINK_STOPPED_BY_KVM: KVM itself keeps a guest's trace out of it, where the source cannot
+ * @TW_SINK_STOPS_WHEN_FULL: it has a ring of a fixed size, and never overwrites trace that is unread
  */
 enum tw_sink_cap {
 	TW_SINK_PER_CPU = BIT(0),
@@ -218,6 +219,7 @@ enum tw_sink_cap {
 	TW_SINK_DMA_WINDOW = BIT(2),
 	TW_SINK_VIRTUAL_WINDOW = BIT(3),
 	TW_SINK_STOPPED_BY_KVM = BIT(4),
+	TW_SINK_STOPS_WHEN_FULL = BIT(5),
 };
 
 /**

@@ -80,7 +80,7 @@ static void tw_capture_finish(struct tw_capture *sink, struct tw_session *sessio
 	memcpy(sink->sink.trace, buffer->data + buffer->start, older);
 	memcpy(sink->sink.trace + older, buffer->data, buffer->length - older);
 	sink->sink.length = buffer->length;
-	sink->sink.whole = !buffer->wrapped && !session->failed;
+	sink->sink.whole = !buffer->wrapped && !buffer->filled && !session->failed;
 	session->failed = false;
 	swap(sink->sink.finished, sink->sink.running);
 	memset(sink->sink.running, 0, sizeof(*sink->sink.running));

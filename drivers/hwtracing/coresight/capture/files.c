@@ -231,9 +231,10 @@ static struct attribute *sink_attrs[] = {
 /* A sink with its own memory has no size to choose. */
 static umode_t tw_capture_file_mode(struct kobject *kobj, struct attribute *attr, int index)
 {
-	bool is_sram = to_tw_device(kobj_to_dev(kobj))->component.sram_size;
+	const struct tw_device *sink = to_tw_device(kobj_to_dev(kobj));
+	bool is_fixed = sink->component.sram_size || tw_sink_has(sink, TW_SINK_STOPS_WHEN_FULL);
 
-	return is_sram && attr == &dev_attr_buffer_size.attr ? 0 : attr->mode;
+	return is_fixed && attr == &dev_attr_buffer_size.attr ? 0 : attr->mode;
 }
 
 static const struct attribute_group source_group = { .attrs = source_attrs };

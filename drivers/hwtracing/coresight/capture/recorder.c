@@ -323,6 +323,22 @@ static void tw_recorder_stop(void)
 	recorder->cpus = NULL;
 }
 
+/* Nothing empties the recorder's sinks, so one that does not wrap would keep only the oldest trace. */
+static unsigned int tw_recorder_rank(const struct tw_device *sink, const void *arg)
+{
+	return tw_sink_has(sink, TW_SINK_STOPS_WHEN_FULL) ? 0 : tw_rank_default(sink, arg);
+}
+
+/* If @source reaches no sink at all, that sink's module may be yet to come. */
+static void tw_recorder_explain_no_sink(struct tw_device *source)
+{
+	const struct tw_device *sink = tw_graph_search(source, tw_rank_default, NULL);
+
+	if (sink)
+		tw_log("the flight recorder leaves out CPU %u: %s stops when it is full, and so cannot keep the newest trace",
+		       source->component.cpu, tw_name(sink));
+}
+
 /*
  * The next boot decodes with its own copy of the kernel, whose static keys may differ. With every
  * branch's target in the trace, such a difference cannot go unnoticed.
@@ -342,9 +358,10 @@ static bool tw_recorder_add_path(struct tw_recorder_cpu *cpu, struct tw_device *
 		       tw_name(source), cause);
 		return false;
 	}
-	path = tw_path_create(source, tw_rank_default, NULL, &tw_recorder_owner, &conflict);
-	/* The module of its sink may be yet to come. */
-	if (IS_ERR(path) && path != ERR_PTR(-ENXIO) && path != ERR_PTR(-ENODEV))
+	path = tw_path_create(source, tw_recorder_rank, NULL, &tw_recorder_owner, &conflict);
+	if (path == ERR_PTR(-ENXIO))
+		tw_recorder_explain_no_sink(source);
+	else if (IS_ERR(path) && path != ERR_PTR(-ENODEV))
 		tw_log("the flight recorder leaves out CPU %u: it gets no path or trace ID (%pe)",
 		       source->component.cpu, path);
 	if (IS_ERR(path))

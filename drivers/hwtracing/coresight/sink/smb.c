@@ -54,10 +54,11 @@ struct smb {
 	u8 id_byte;
 };
 
+/* A capture gets all of the ring and the frame that restates its ID, so it can lose only its end. */
 static struct tw_buffer *tw_smb_alloc(void *priv, size_t wanted, bool polled)
 {
 	const struct smb *smb = priv;
-	size_t size = min_t(size_t, wanted, smb->size);
+	size_t size = polled ? min_t(size_t, wanted, smb->size) : smb->size + TW_FRAME_SIZE;
 	struct tw_buffer *buffer = kvzalloc(sizeof(*buffer) + size, GFP_KERNEL_ACCOUNT);
 
 	if (buffer)
@@ -143,7 +144,7 @@ static void tw_smb_note_id(struct smb *smb, const u8 *frames, size_t length)
 	}
 }
 
-/* Keeps the newest trace, as a sink would that wraps in @buffer. */
+/* If @buffer cannot take all that the ring holds, it gets the newer part. */
 static int tw_smb_stop(void *priv, struct tw_buffer *buffer)
 {
 	struct smb *smb = priv;
@@ -203,6 +204,7 @@ static int tw_smb_probe(const struct tw_io *io, const void *data)
 		.priv = smb,
 		.sink = &smb_ops,
 		.rank = TW_SINK_MEMORY,
+		.caps = TW_SINK_STOPS_WHEN_FULL,
 	};
 	int err;
 

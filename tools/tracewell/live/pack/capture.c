@@ -84,6 +84,7 @@ bool capture_read(struct capture *capture, const char *sink, const char *dump)
 	fclose(ids);
 	buffer->cpu = ok ? capture->metadata.units.at->cpu : UNKNOWN;
 	buffer->whole = whole;
+	buffer->stops_when_full = starts_with(sink, "ultra_smb");
 	capture->metadata.clock = present_conversion();
 	return ok;
 }

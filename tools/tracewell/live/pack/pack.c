@@ -239,7 +239,7 @@ static bool pack_from_sink(const struct request *request, struct capture *captur
 
 	if (ok && !capture->buffers.at->whole)
 		complain("%s lost trace, which is marked as a hole; %s", request->sink,
-			 "raise its buffer_size, or narrow levels or address_range");
+			 "narrow levels or address_range, or raise an ETR's buffer_size");
 	if (ok) {
 		pack_map_kernel(records);
 		pack_map_processes(records);

@@ -144,7 +144,7 @@ static void put_metadata(struct text *out, const struct capture *capture)
 /* A sink that wraps loses the start. Raw trace gets a record of that hole instead. */
 static bool needs_barrier(const struct capture *capture, const struct capture_buffer *buffer)
 {
-	return !capture->pid && !buffer->whole && !buffer->raw;
+	return !capture->pid && !buffer->whole && !buffer->raw && !buffer->stops_when_full;
 }
 
 static u64 announced_size(const struct capture *capture, const struct capture_buffer *buffer)

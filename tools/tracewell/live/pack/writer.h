@@ -20,6 +20,7 @@ struct capture_buffer {
 	int cpu; /* any that writes to it */
 	bool raw; /* one source's bytes, with no formatter frames */
 	bool whole; /* else it begins with a hole */
+	bool stops_when_full; /* then it ends with that hole instead */
 	u64 offset; /* where it began in an AUX buffer */
 };
 

@@ -37,7 +37,7 @@ unsigned int ids_held(const struct sink *sink)
 
 void expect_nothing_claimed(void)
 {
-	static const char *const drivers[] = { "etm4", "links", "tmc", "trbe" };
+	static const char *const drivers[] = { "etm4", "links", "smb", "tmc", "trbe" };
 
 	for (unsigned int i = 0; i < nr_sinks; i++)
 		expect_text(read_text(sink_file(&sinks[i], "trace_ids")), "");

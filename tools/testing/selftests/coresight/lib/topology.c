@@ -92,6 +92,8 @@ void topology_read(void)
 	for_each_cpu(cpu, &cpus) {
 		struct choice best = {};
 
+		if (exists(source_file(cpu, "stand_in")))
+			fail("CPU %d has no working ETM; leave it out with taskset", cpu);
 		follow(text(PMUS PMU "/cpu%d", cpu), cpu, 0, &best);
 		if (!best.sink)
 			fail("CPU %d reaches no sink", cpu);
