@@ -189,7 +189,8 @@ def show_fields(what: str, name: str, *options: str) -> None:
 
 
 def race_fields(name: str, symfs: str) -> None:
-    show_fields("SQLite", name)
+    # The cache of the other recordings has the C library's debug file too.
+    show_fields("SQLite", name, f"--buildid-dir={tempfile.mkdtemp(dir=os.curdir)}")
     show_fields("SQLite, with the C library's debug file", name, symfs)
     fields, lines = race(*([*report(name), "--view", view] for view in ("field", "cacheline")))
     figures = f"{fields.cpu:.2f} s, {lines.cpu:.2f} s; target 2"
