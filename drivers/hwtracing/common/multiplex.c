@@ -104,10 +104,11 @@ static void tw_multiplex_inspect_context(struct perf_event_context *context)
 
 static void tw_multiplex_inspect(struct irq_work *work)
 {
-	guard(rcu)();
+	rcu_read_lock();
 	tw_multiplex_inspect_context(__this_cpu_read(cpu_context));
 	tw_multiplex_inspect_context(perf_task_context(current));
 	tw_multiplex_inspect_context(perf_task_hw_context(current));
+	rcu_read_unlock();
 }
 
 static void tw_multiplex_note_context(struct perf_event *event)
