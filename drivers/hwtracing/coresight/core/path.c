@@ -29,11 +29,9 @@
 #include <trace/events/tracewell.h>
 
 #include "path.h"
+#include "route.h"
 #include "trace-id.h"
 #include "turn.h"
-
-/* Far above any real topology. */
-#define MAX_HOPS 32
 
 /* Each try of a broken device waits with interrupts off, but one that was only slow is soon back. */
 #define MIN_BACKOFF DIV_ROUND_UP(HZ, 100)
@@ -41,13 +39,6 @@
 
 /* Longer than any healthy holder keeps a run lock. */
 #define HALT_LOCK_WAIT_US (10 * USEC_PER_MSEC)
-
-struct tw_route {
-	unsigned int length;
-	unsigned int nr_hops;
-	struct tw_device *helper;
-	struct tw_hop hops[MAX_HOPS];
-};
 
 static LIST_HEAD(tw_paths);
 
@@ -776,80 +767,6 @@ const struct tw_path *tw_path_next(const struct tw_path *path)
 
 	lockdep_assert_held(&tw_mutex);
 	return next == &tw_paths ? NULL : list_entry(next, struct tw_path, node);
-}
-
-static bool tw_hops_include(const struct tw_hop *hops, unsigned int count,
-			    const struct tw_device *device)
-{
-	while (count--)
-		if (hops[count].device == device)
-			return true;
-	return false;
-}
-
-static bool tw_link_is_static(const struct tw_device *device)
-{
-	const struct tw_component *component = &device->component;
-
-	return !component->source && !component->link && !component->sink && !component->helper &&
-	       !component->stop_port;
-}
-
-/* A static link always passes trace on, a replicator does after a reset, and a TNOC while in use. */
-static bool tw_link_passes_by_default(const struct tw_device *device)
-{
-	const struct tw_component *component = &device->component;
-
-	return tw_link_is_static(device) || component->inputs_stay_open ||
-	       (component->link && !component->sink && component->nr_inputs == 1);
-}
-
-/*
- * A static replicator copies trace to all its outputs. A static funnel behind one would mix it into
- * another recording, and a trace port would hold it up. So a path must hold those too.
- */
-static int tw_route_add_side_branches(struct tw_route *route)
-{
-	for (unsigned int hop = 0; hop < route->nr_hops; hop++) {
-		struct tw_device *device = route->hops[hop].device;
-		bool copies = hop < route->length ? tw_link_is_static(device) :
-						    tw_link_passes_by_default(device);
-
-		for (unsigned int i = 0; copies && i < device->nr_outputs; i++) {
-			struct tw_device *next = device->outputs[i].to;
-
-			if (!next ||
-			    !(tw_link_passes_by_default(next) || next->component.stop_port) ||
-			    tw_hops_include(route->hops, route->nr_hops, next))
-				continue;
-			if (route->nr_hops == MAX_HOPS)
-				return -E2BIG;
-			route->hops[route->nr_hops++] = (struct tw_hop){ .device = next };
-		}
-	}
-	return 0;
-}
-
-/* Follows the last search of the graph from @sink back to its source. */
-static int tw_route_build(struct tw_route *route, struct tw_device *sink)
-{
-	struct tw_device *next = sink->nr_outputs ? sink->outputs[0].to : NULL;
-	unsigned int hop = sink->search.depth;
-
-	if (hop + 1 >= MAX_HOPS)
-		return -E2BIG;
-	route->length = hop + 1;
-	route->nr_hops = route->length;
-	route->hops[hop] = (struct tw_hop){ .device = sink };
-	for (; hop; hop--) {
-		struct tw_connection *via = route->hops[hop].device->search.via;
-
-		route->hops[hop - 1] = (struct tw_hop){ via->from, via };
-	}
-	route->helper = next && next->component.helper ? next : NULL;
-	if (route->helper)
-		route->hops[route->nr_hops++] = (struct tw_hop){ .device = route->helper };
-	return tw_route_add_side_branches(route);
 }
 
 /* An exclusive recording shares no device with one that is not, unless that has a late sink. */
